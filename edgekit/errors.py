@@ -1,0 +1,43 @@
+"""What edgekit raises. The class says whose fault it is, which decides the exit status."""
+
+import difflib
+from collections.abc import Iterable
+from typing import ClassVar, Literal
+
+from edgekit.findings import error
+
+Status = Literal["passed", "failed", "error", "inconclusive", "invalid"]
+EXIT_STATUS: dict[Status, int] = {"passed": 0, "failed": 1, "invalid": 2, "error": 3, "inconclusive": 4}
+
+
+class EdgekitError(Exception):
+    """A failure with a known cause; `finding` holds the cause and the fix."""
+
+    status: ClassVar[Status] = "failed"
+
+    def __init__(self, code: str, message: str, fix: str = "", *evidence: str) -> None:
+        super().__init__(f"{message} {fix}".strip())
+        self.finding = error(code, message, fix, *evidence)
+
+
+class UsageError(EdgekitError):
+    """Bad usage or a bad input file: the same call will fail again."""
+
+    status = "invalid"
+
+    def __init__(self, message: str, fix: str = "", *evidence: str) -> None:
+        super().__init__("bad-input", message, fix, *evidence)
+
+
+class FarmError(EdgekitError):
+    """A device, its link or a download failed, not the model: worth a retry."""
+
+    status = "error"
+
+
+def suggest(wrong: str, known: Iterable[str]) -> str:
+    """The fix for a misspelt name: the nearest right one, or all of them."""
+    by_lower_case = {name.lower(): name for name in known}
+    if nearest := difflib.get_close_matches(wrong.lower(), by_lower_case, n=1):
+        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
+    return f"Use one of: {', '.join(by_lower_case.values())}." if by_lower_case else "Remove it."

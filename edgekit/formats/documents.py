@@ -1,0 +1,209 @@
+"""Reads YAML into typed records, with each mistake's place in the file.
+
+The field's type decides what a scalar is, never YAML's guess, so `no`, `08` and `1e3` stay text where
+text is expected.
+"""
+
+import contextlib
+import json
+import types
+import typing
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, NoReturn, TypeVar
+
+import msgspec
+import yaml
+
+from edgekit.backends import Backend, OptionValue
+from edgekit.errors import UsageError, suggest
+
+T = TypeVar("T")
+Keys = tuple[str | int, ...]
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 32
+MAX_VALUES = 200_000  # counted with aliases expanded
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_EXPECTED = {int: "a whole number", float: "a number", bool: "true or false"}
+
+
+@dataclass(frozen=True)
+class Document(Generic[T]):
+    value: T
+    path: Path
+    lines: dict[Keys, int]
+
+    def place(self, *keys: str | int) -> str:
+        """`file:line` of the value under these keys, or of the nearest one above it."""
+        while keys not in self.lines:
+            keys = keys[:-1]
+        return f"{self.path}:{self.lines[keys]}"
+
+
+def load(path: Path, kind: type[T]) -> Document[T]:
+    return build(compose(path), path, kind)
+
+
+def compose(path: Path) -> yaml.Node:
+    """The file's tree, for a caller that must look before it knows the type."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as problem:
+        raise UsageError(f"Cannot read {path}: {problem.strerror}.", "Check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MB.", "Check that it is the right file.")
+    return parse(data, path)
+
+
+def parse(data: bytes | str, path: Path) -> yaml.Node:
+    try:
+        depth = 0
+        for event in yaml.parse(data, _LOADER):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise UsageError(f"{path} is nested more than {MAX_DEPTH} levels deep.", "Flatten it.")
+        node: yaml.Node | None = yaml.compose(data, _LOADER)
+    except yaml.MarkedYAMLError as problem:
+        line = problem.problem_mark.line + 1 if problem.problem_mark else 1
+        raise UsageError(
+            f"{path}:{line}: not valid YAML: {' '.join(filter(None, [problem.context, problem.problem]))}.",
+            "Indent with spaces, start comments with #, and put text with : or \\ in single quotes.",
+        ) from None
+    except yaml.YAMLError:
+        raise UsageError(f"{path} is not a UTF-8 or UTF-16 text file.", "Save it as UTF-8.") from None
+    if node is None:
+        raise UsageError(f"{path} is empty.", "See docs/spec.md for what it should hold.")
+    return node
+
+
+def build(node: yaml.Node, path: Path, kind: type[T]) -> Document[T]:
+    builder = _Builder(path)
+    return Document(builder.value(node, kind, ()), path, builder.lines)
+
+
+def option_value(text: str) -> OptionValue:
+    """A bool or a number if the text is exactly how one is spelt; otherwise the text itself."""
+    with contextlib.suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        if isinstance(value, int | float) and json.dumps(value) == text and text[-1] not in "Ny":  # NaN, Infinity
+            return value
+    return text
+
+
+@cache
+def _fields(kind: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {each.encode_name: each for each in msgspec.structs.fields(kind)}
+
+
+def _is_null(node: yaml.Node) -> bool:
+    return bool(node.tag.endswith(":null"))
+
+
+@dataclass
+class _Builder:
+    path: Path
+    lines: dict[Keys, int] = field(default_factory=dict)
+    visited: int = 0
+
+    def value(self, node: yaml.Node, kind: Any, keys: Keys) -> Any:
+        self.lines.setdefault(keys, node.start_mark.line + 1)
+        self.count(node)
+        origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+        if kind == OptionValue:
+            text = self.text(node, keys)
+            return text if getattr(node, "style", None) else option_value(text)
+        if origin in (types.UnionType, typing.Union):
+            if _is_null(node) and types.NoneType in arguments:
+                return None
+            return self.value(node, self.alternative(node, arguments), keys)
+        if origin in (tuple, list):
+            items = node.value if isinstance(node, yaml.SequenceNode) else [node]  # one item needs no brackets
+            return origin(self.value(item, arguments[0], (*keys, i)) for i, item in enumerate(items))
+        if origin is dict:
+            return {
+                self.value(key, arguments[0], (*keys, name)): self.value(item, arguments[1], (*keys, name))
+                for name, (key, item) in self.entries(node, keys).items()
+            }
+        if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+            return self.record(node, kind, keys)
+        return self.scalar(node, kind, keys)
+
+    @staticmethod
+    def alternative(node: yaml.Node, kinds: tuple[Any, ...]) -> Any:
+        """The member of a union that has the node's form."""
+
+        def is_mapping(kind: Any) -> bool:
+            return typing.get_origin(kind) is dict or hasattr(kind, "__struct_fields__")
+
+        return next((kind for kind in kinds if is_mapping(kind) == isinstance(node, yaml.MappingNode)), kinds[0])
+
+    def record(self, node: yaml.Node, kind: type[msgspec.Struct], keys: Keys) -> msgspec.Struct:
+        fields, values, seen = _fields(kind), {}, set()
+        for typed, (key, item) in self.entries(node, keys).items():
+            name = typed.lower().replace("-", "_")
+            if name not in fields:
+                self.refuse(key, f"unknown key '{typed}'", suggest(name, fields))
+            if name in seen:
+                self.refuse(key, f"the key '{typed}' is given twice", "Remove one.")
+            seen.add(name)
+            self.lines[(*keys, name)] = key.start_mark.line + 1
+            if not _is_null(item):
+                values[fields[name].name] = self.value(item, fields[name].type, (*keys, name))
+        for name, each in fields.items():
+            if each.required and each.name not in values:
+                self.refuse(node, f"'{name}' is missing", "Add it.")
+        return kind(**values)
+
+    def entries(self, node: yaml.Node, keys: Keys) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+        if not isinstance(node, yaml.MappingNode):
+            self.refuse(node, f"{_name(keys)} must be a mapping", "Write it as lines of `key: value`.")
+        merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        own = {}
+        for key, item in node.value:
+            self.count(key)
+            if key.tag.endswith(":merge") and len(keys) < MAX_DEPTH:
+                for base in item.value if isinstance(item, yaml.SequenceNode) else [item]:
+                    merged = self.entries(base, (*keys, "<<")) | merged
+            elif (name := self.text(key, keys)) in own:
+                self.refuse(key, f"the key '{name}' is given twice", "Remove one.")
+            else:
+                own[name] = key, item
+        return merged | own
+
+    def scalar(self, node: yaml.Node, kind: Any, keys: Keys) -> Any:
+        text = self.text(node, keys)
+        if kind is str:
+            return text
+        if typing.get_origin(kind) is typing.Literal:
+            choices = {str(choice).lower(): choice for choice in typing.get_args(kind)}
+            if text.lower() not in choices:
+                self.refuse(node, f"{_name(keys)} cannot be '{text}'", suggest(text, choices))
+            return choices[text.lower()]
+        try:
+            return Backend.parse(text) if kind is Backend else msgspec.convert(text, kind, strict=False)
+        except ValueError as problem:
+            plain = typing.get_args(kind)[0] if typing.get_origin(kind) is typing.Annotated else kind
+            expected = str(problem).replace(f"`{plain.__name__}`", _EXPECTED.get(plain, "text"))
+            self.refuse(node, f"{_name(keys)} cannot be '{text}'", f"{expected.split(', got')[0]}.")
+
+    def text(self, node: yaml.Node, keys: Keys) -> str:
+        if not isinstance(node, yaml.ScalarNode):
+            self.refuse(node, f"{_name(keys)} must be a single value", "Remove the list or mapping here.")
+        if "\0" in node.value:
+            self.refuse(node, f"{_name(keys)} holds a NUL character", "Remove it.")
+        return str(node.value)
+
+    def count(self, node: yaml.Node) -> None:
+        self.visited += 1
+        if self.visited > MAX_VALUES:
+            self.refuse(node, f"the file expands to more than {MAX_VALUES:,} values", "Use fewer aliases.")
+
+    def refuse(self, node: yaml.Node, problem: str, fix: str) -> NoReturn:
+        raise UsageError(f"{self.path}:{node.start_mark.line + 1}: {problem}.", fix) from None
+
+
+def _name(keys: Keys) -> str:
+    return next((f"'{key}'" for key in reversed(keys) if isinstance(key, str)), "the file")
