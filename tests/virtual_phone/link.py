@@ -1,0 +1,82 @@
+"""The cable: a relay between the adb server and adbd that counts, slows, stalls and breaks."""
+
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from threading import Event, Thread
+
+from .listener import Listener, hang_up
+from .ports import LOOPBACK
+from .server import Server
+from .waiting import wait_until
+
+_CHUNK = 256 * 1024
+_SLICES_PER_SECOND = 50
+
+
+class Link:
+    def __init__(self, server: Server, port: int, adbd_port: int):
+        self.serial = f"{LOOPBACK}:{port}"
+        self.sent = 0  # bytes to the phone
+        self.received = 0  # bytes from it
+        self.rate: float | None = None  # bytes a second, each way
+        self._server = server
+        self._port = port
+        self._adbd_port = adbd_port
+        self._listener: Listener | None = None
+        self._flowing = Event()
+
+    def cut(self) -> None:
+        """Closes the connection and refuses new ones. Returns once the server has noticed."""
+        self.close()
+        wait_until(lambda: self._server.state(self.serial) != "device", f"adb to miss {self.serial}")
+
+    def stall(self) -> None:
+        """Stops forwarding, and neither end is told."""
+        self._flowing.clear()
+
+    def restore(self) -> None:
+        """Undoes a cut or a stall. Returns once the server lists the phone as a device."""
+        self._flowing.set()
+        if self._listener is None:
+            # Left alone, the server would try again only every ten seconds.
+            self._server.disconnect(self.serial)
+            self._listener = Listener(self._port, self._relay)
+        self._server.connect(self.serial)
+
+    def close(self) -> None:
+        if self._listener:
+            self._listener.close()
+            self._listener = None
+        self._flowing.set()  # lets stalled threads find out
+
+    def _relay(self, host: socket.socket) -> None:
+        with socket.create_connection((LOOPBACK, self._adbd_port)) as phone:
+            for end in (host, phone):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            replies = Thread(target=self._relay_replies, args=(phone, host), daemon=True)
+            replies.start()
+            for size in self._forward(host, phone):
+                self.sent += size
+            replies.join()
+
+    def _relay_replies(self, phone: socket.socket, host: socket.socket) -> None:
+        for size in self._forward(phone, host):
+            self.received += size
+
+    def _forward(self, source: socket.socket, sink: socket.socket) -> Iterator[int]:
+        """Yields each size before it passes the bytes on, so a counter is never behind their effect."""
+        with suppress(OSError):
+            while data := source.recv(self._slice()):
+                if rate := self.rate:
+                    time.sleep(len(data) / rate)
+                self._flowing.wait()
+                yield len(data)
+                sink.sendall(data)
+        hang_up(source)
+        hang_up(sink)
+
+    def _slice(self) -> int:
+        rate = self.rate
+        return min(_CHUNK, int(rate / _SLICES_PER_SECOND) + 1) if rate else _CHUNK

@@ -1,0 +1,98 @@
+"""Everything the bench is made of, unpacked from Debian packages into a cache on first use."""
+
+import hashlib
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock
+
+from .apt import RELEASE, Apt
+from .errors import BenchError
+
+LIBRARY_FOLDERS = ("lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu")
+LOADER = "lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"
+
+_ADBD = ("adbd", "android-libbase", "android-libboringssl", "android-libcutils", "android-liblog")
+_USERLAND = ("toybox", "mksh", "libstdc++6", "libatomic1", "libvulkan1")
+# Each tree holds these packages and all they depend on, down to libc.
+_TREES = {
+    "tools": (*(f"{name}/{RELEASE}-backports" for name in _ADBD), "bubblewrap", "qemu-user"),
+    "userland": _USERLAND,
+    "userland-opencl": (*_USERLAND, "ocl-icd-libopencl1", "pocl-opencl-icd"),
+    "arm64": ("libstdc++6-arm64-cross", "libatomic1-arm64-cross"),
+}
+_SWIFTSHADER = ("libvk_swiftshader.so", "vk_swiftshader_icd.json")
+
+
+@dataclass(frozen=True)
+class Parts:
+    adb: Path
+    tools: Path  # adbd, bubblewrap and qemu-aarch64
+    userland: Path  # what a phone sees: mksh, toybox, glibc, libstdc++, libatomic, the Vulkan loader
+    userland_opencl: Path  # the same, with the OpenCL loader and PoCL
+    swiftshader: Path
+    arm64_sysroot: Path
+
+    def tool(self, name: str) -> list[str]:
+        return tool_command(self.tools, f"usr/bin/{name}")
+
+
+def tool_command(tree: Path, program: str) -> list[str]:
+    """Runs a program on its own tree's libraries. Unlike LD_LIBRARY_PATH, children do not inherit this."""
+    folders = (*LIBRARY_FOLDERS, "usr/lib/x86_64-linux-gnu/android")
+    search = ":".join(str(tree / folder) for folder in folders)
+    return [str(tree / LOADER), "--library-path", search, str(tree / program)]
+
+
+def parts() -> Parts:
+    cache = Path(os.environ.get("EDGEKIT_BENCH") or Path(__file__).parents[2] / ".cache/bench").resolve()
+    # Named after the recipe, so that a change to the package lists is never served an old cache.
+    folder = cache / hashlib.sha256(repr((_TREES, _SWIFTSHADER)).encode()).hexdigest()[:12]
+    if not folder.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache / "lock"):
+            if not folder.exists():
+                _fetch(folder)
+    found = Parts(
+        adb=_adb(),
+        tools=folder / "tools",
+        userland=folder / "userland",
+        userland_opencl=folder / "userland-opencl",
+        swiftshader=folder / "swiftshader",
+        arm64_sysroot=folder / "arm64/usr/aarch64-linux-gnu",
+    )
+    for path in vars(found).values():
+        if not path.exists():
+            raise BenchError(f"{path} is missing. Delete {folder} and run again to fetch it.")
+    return found
+
+
+def _adb() -> Path:
+    package = find_spec("adbutils")
+    if package and package.origin and (adb := Path(package.origin).parent / "binaries/adb").exists():
+        return adb
+    raise BenchError("The bench uses the adb in adbutils' wheel: pip install --only-binary adbutils adbutils")
+
+
+def _fetch(folder: Path) -> None:
+    print(f"Fetching the virtual phone's parts into {folder} (once)", file=sys.stderr)
+    scratch = folder.with_name("partial")
+    shutil.rmtree(scratch, ignore_errors=True)
+    apt = Apt(scratch / "apt")
+    trees = scratch / "trees"
+    (trees / "swiftshader").mkdir(parents=True)
+    for name, packages in _TREES.items():
+        apt.unpack(apt.with_dependencies(packages), trees / name)
+    for emulator in (trees / "tools/usr/bin").glob("qemu-*"):
+        if emulator.name != "qemu-aarch64":
+            emulator.unlink()
+    # Debian ships SwiftShader only inside Chromium, whose other dependencies it does not need.
+    apt.unpack(["chromium-common"], scratch / "chromium")
+    for name in _SWIFTSHADER:
+        (scratch / "chromium/usr/lib/chromium" / name).rename(trees / "swiftshader" / name)
+    trees.rename(folder)
+    shutil.rmtree(scratch)

@@ -1,0 +1,109 @@
+"""One adb server and the phones attached to it."""
+
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from .confinement import is_confined
+from .errors import BenchError
+from .filesystem import Files, lay_out, place
+from .link import Link
+from .listener import Listener
+from .parts import parts
+from .phone import Phone
+from .ports import LOOPBACK, reserved_port
+from .profiles import GENERIC
+from .sandbox import DATA, SWIFTSHADER, library_mounts, running_adbd
+from .server import running_server
+from .unauthorized import refuse_every_key
+
+
+class Rack:
+    def __init__(self, folder: Path):
+        self._folder = Path(folder).resolve()
+        self._running = ExitStack()
+        self._phones: dict[str, ExitStack] = {}
+
+    def __enter__(self) -> "Rack":
+        if not is_confined():
+            raise BenchError("A virtual phone asks for no key. Start this program with `confined_command`.")
+        self._server = self._running.enter_context(running_server(self._new_folder("adb")))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    @property
+    def env(self) -> dict[str, str]:
+        """What points an adb client at this rack."""
+        return {"ANDROID_ADB_SERVER_PORT": str(self._server.port)}
+
+    def adb(self, *args: str | Path) -> subprocess.CompletedProcess[str]:
+        return self._server.adb(*args)
+
+    def attach(
+        self,
+        properties: Mapping[str, str] | None = None,
+        *,
+        android: Path | None = None,
+        disk_bytes: int | None = None,
+        env: Mapping[str, str] | None = None,
+        files: Files | None = None,
+        vulkan: bool = False,
+        opencl: bool = False,
+    ) -> Phone:
+        """Starts a phone, and returns once the server lists it as a device.
+
+        `properties` is all that getprop reports. `android` is a root from `android_root`. `env` is
+        inherited by every command. `files` maps absolute paths to their content or to a file to copy.
+        """
+        folder = self._new_folder("phone")
+        root, data = folder / "root", folder / "data"
+        userland = parts().userland_opencl if opencl else parts().userland
+        mounts = library_mounts(userland)
+        environment = {"ORT_DISABLE_TELEMETRY": "1"}
+        if vulkan:
+            mounts[SWIFTSHADER] = parts().swiftshader
+            environment["VK_ICD_FILENAMES"] = f"{SWIFTSHADER}/vk_swiftshader_icd.json"
+        if opencl:
+            mounts["/system/etc/OpenCL"] = userland / "etc/OpenCL"
+            environment["POCL_CACHE_DIR"] = "/dev/shm/pocl"
+        environment.update(env or {})
+
+        files = files or {}
+        on_disk = {name: files[name] for name in files if Path(name).is_relative_to(DATA)}
+        lay_out(root, userland, GENERIC if properties is None else properties, android)
+        place(root, {name: files[name] for name in files if name not in on_disk})
+        data.mkdir()
+
+        with ExitStack() as stack:
+            port, adbd_port = (stack.enter_context(reserved_port()) for _ in range(2))
+            disk = data if disk_bytes is None else disk_bytes
+            inside = stack.enter_context(running_adbd(root, mounts, disk, environment, adbd_port))
+            place(inside, on_disk)
+            link = Link(self._server, port, adbd_port)
+            stack.callback(link.close)
+            link.restore()
+            self._phones[link.serial] = self._running.enter_context(stack.pop_all())
+        if disk_bytes is not None:
+            data = inside / DATA.lstrip("/")
+        return Phone(link, data, root, inside / "proc", self._server)
+
+    def attach_unauthorized(self) -> str:
+        """The serial of a phone that the server lists as `unauthorized`."""
+        port = self._running.enter_context(reserved_port())
+        self._running.callback(Listener(port, refuse_every_key).close)
+        serial = f"{LOOPBACK}:{port}"
+        self._server.connect(serial, "unauthorized")
+        return serial
+
+    def detach(self, phone: Phone) -> None:
+        """Takes the phone off the server's list and powers it off."""
+        self._server.disconnect(phone.serial)
+        self._phones.pop(phone.serial).close()
+
+    def _new_folder(self, kind: str) -> Path:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=f"{kind}-", dir=self._folder))

@@ -1,0 +1,12 @@
+import time
+from collections.abc import Callable
+
+from .errors import BenchError
+
+
+def wait_until(condition: Callable[[], object], what: str, seconds: float = 30) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise BenchError(f"Waited {seconds:g} s for {what}.")
+        time.sleep(0.01)
