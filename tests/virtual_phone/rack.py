@@ -69,6 +69,7 @@ class Rack:
             environment["VK_ICD_FILENAMES"] = f"{SWIFTSHADER}/vk_swiftshader_icd.json"
         if opencl:
             mounts["/system/etc/OpenCL"] = userland / "etc/OpenCL"
+            mounts |= {f"/{name}": userland / name for name in ("usr/lib/llvm-15", "usr/share/pocl")}
             environment["POCL_CACHE_DIR"] = "/dev/shm/pocl"
         environment.update(env or {})
 
