@@ -1,0 +1,93 @@
+"""Builds the runner for every platform with ziglang: as hatchling's build hook, or as a script."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+HERE = Path(__file__).parent
+BUILD = HERE / "build"
+SOURCES = sorted(path.relative_to(HERE) for pattern in ("*.c", "adapters/*.c", "probes/*.c") for path in HERE.glob(pattern))
+FLAGS = [
+    *("-std=gnu11", "-O2", "-g0", "-D_GNU_SOURCE", "-fno-sanitize=all"),
+    *("-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"),
+]
+
+
+def zig(*arguments: str | Path) -> None:
+    subprocess.run([sys.executable, "-m", "ziglang", *arguments], check=True, cwd=HERE)
+
+
+def build_linux(cpu: str, program: Path) -> None:
+    # Before glibc 2.34, a library that uses threads can be loaded only into a program linked for them.
+    zig("cc", "-target", f"{cpu}-linux-gnu.2.27", *FLAGS, "-fPIE", "-pie", "-s", *SOURCES, "-ldl", "-lpthread", "-o", program)
+
+
+def build_android(cpu: str, program: Path) -> None:
+    """Without the NDK: musl's headers give the prototypes, and empty libraries give the linker bionic's names."""
+    # x18 is reserved on Android; builtins would turn calls into ones that libc.txt does not list.
+    compiler = ["cc", "-c", "-target", f"{cpu}-linux-musl", "-fPIC", "-fno-stack-protector", "-fno-builtin"]
+    compiler += ["-D__errno_location=__errno", *(["-mcpu=generic+reserve_x18"] if cpu == "aarch64" else [])]
+    with tempfile.TemporaryDirectory() as scratch:
+        parts = []
+        for source in [*SOURCES, Path("android/start.c")]:
+            parts.append(Path(scratch, "-".join(source.parts)).with_suffix(".o"))
+            zig(*compiler, *FLAGS, source, "-o", parts[-1])
+        for listing in sorted(HERE.glob("android/*.txt")):
+            names = [line for line in listing.read_text().splitlines() if not line.startswith("#")]
+            library = Path(scratch, listing.stem + ".so")
+            library.with_suffix(".c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
+            zig(*compiler, "-w", "-fno-sanitize=all", library.with_suffix(".c"), "-o", library.with_suffix(".o"))
+            zig("ld.lld", "-shared", "-soname", library.name, library.with_suffix(".o"), "-o", library)
+            parts.append(library)
+        zig(
+            *("ld.lld", "-pie", "-s", "--eh-frame-hdr", "--hash-style=both", "-z", "now"),
+            *("-z", "max-page-size=16384", "--dynamic-linker", "/system/bin/linker64", *parts, "-o", program),
+        )
+
+
+PLATFORMS = {
+    "android-arm64": (build_android, "aarch64"),
+    "android-x86_64": (build_android, "x86_64"),
+    "linux-aarch64": (build_linux, "aarch64"),
+    "linux-x86_64": (build_linux, "x86_64"),
+}
+
+
+def build(platform: str) -> Path:
+    """The platform's runner, built unless it is up to date."""
+    inputs = sorted(path for path in HERE.rglob("*") if path.suffix in (".c", ".h", ".txt", ".py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
+    program, stamp = BUILD / platform / "edgekit-runner", BUILD / platform / "sources.sha256"
+    if not (program.exists() and stamp.exists() and stamp.read_text() == digest):
+        program.parent.mkdir(parents=True, exist_ok=True)
+        builder, cpu = PLATFORMS[platform]
+        partial = program.with_suffix(f".{os.getpid()}")
+        builder(cpu, partial)
+        partial.replace(program)
+        stamp.write_text(digest)
+    return program
+
+
+def build_all() -> list[Path]:
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(build, PLATFORMS))
+
+
+class RunnerHook(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        root = HERE.parent
+        shipped = [*build_all(), root / "manifests", root / "device_templates"]
+        if version != "editable":  # an editable install reads them from the checkout
+            for path in shipped:
+                build_data["force_include"][str(path)] = f"edgekit/_shipped/{path.relative_to(root).as_posix()}"
+
+
+if __name__ == "__main__":
+    build_all()

@@ -1,0 +1,99 @@
+/* adbd hangs up only the process that it started, and a dead Wi-Fi link not even that. So the work is
+ * done in a process group of its own, watched by a parent that never loads a runtime and cannot hang. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support.h"
+
+enum {
+    TICK_MS = 100,
+    SILENCE_MS = 15000, /* the host sends a byte every second */
+    DYING_MS = 3000,    /* a process stuck in a driver may never be reaped */
+    EXIT_TIMEOUT = 124,
+    EXIT_ABANDONED = 125,
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void on_signal(int number) {
+    if (number != SIGCHLD) interrupted = 1;
+}
+
+static void handle_signals(void (*handler)(int)) {
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGCHLD};
+    for (size_t i = 0; i < COUNT(numbers); i++) signal(numbers[i], handler);
+}
+
+static int64_t now_ms(void) { return now_ns() / 1000000; }
+
+static void become_worker(pid_t parent) {
+    handle_signals(SIG_DFL);
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(EXIT_ABANDONED);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    /* adbd's children are shielded from the out-of-memory killer, which would take the phone's apps first. */
+    int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (score >= 0) {
+        dprintf(score, "1000");
+        close(score);
+    }
+}
+
+/* Waits one tick, and says whether the host is still there. */
+static bool host_is_there(int64_t *heard_ms) {
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    char bytes[256];
+    if (poll(&input, 1, TICK_MS) > 0) {
+        if (read(STDIN_FILENO, bytes, sizeof bytes) <= 0) return false;
+        *heard_ms = now_ms();
+    }
+    return now_ms() - *heard_ms < SILENCE_MS;
+}
+
+void guard(int64_t timeout_ms, bool lifeline) {
+    handle_signals(on_signal);
+    pid_t parent = getpid(), worker = fork();
+    if (worker < 0) fail("cannot fork: %s", strerror(errno));
+    if (worker == 0) {
+        become_worker(parent);
+        return;
+    }
+    setpgid(worker, worker);
+
+    int status = SIGKILL, verdict = 0;
+    struct rusage usage = {0};
+    int64_t heard_ms = now_ms(), deadline_ms = heard_ms + timeout_ms;
+    while (wait4(worker, &status, WNOHANG, &usage) == 0) {
+        bool watching = lifeline && !verdict;
+        if (!watching) poll(NULL, 0, TICK_MS);
+        bool abandoned = interrupted || (watching && !host_is_there(&heard_ms));
+        bool late = now_ms() >= deadline_ms;
+        if (verdict && late) break;
+        if (!verdict && (abandoned || late)) {
+            verdict = abandoned ? EXIT_ABANDONED : EXIT_TIMEOUT;
+            deadline_ms = now_ms() + DYING_MS;
+            kill(-worker, SIGKILL);
+        }
+    }
+    kill(-worker, SIGKILL);
+
+    int signal_number = !verdict && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    int exit_status = verdict ? verdict : signal_number ? 128 + signal_number : WEXITSTATUS(status);
+    record_begin("end");
+    record_int("signal", signal_number);
+    record_int("timed_out", verdict == EXIT_TIMEOUT);
+    record_int("peak_memory_bytes", usage.ru_maxrss * INT64_C(1024));
+    record_end();
+    if (signal_number) dprintf(STDERR_FILENO, "edgekit-runner: ended by signal %d\n", signal_number);
+    if (verdict == EXIT_TIMEOUT) dprintf(STDERR_FILENO, "edgekit-runner: out of time\n");
+    _exit(exit_status);
+}

@@ -1,0 +1,42 @@
+/* edgekit-runner [--out FOLDER] [--timeout-ms N] [--lifeline] COMMAND ARGUMENT...
+ *
+ * Works in the folder, and writes what happens to record.jsonl there: vendor libraries print on stdout. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "adapter.h"
+
+static const struct {
+    const char *name;
+    int (*start)(char **arguments);
+} commands[] = {
+    {"run", run_command},
+};
+
+int main(int count, char **arguments) {
+    const char *out = ".";
+    int64_t timeout_ms = 600000;
+    bool lifeline = false;
+    int next = 1;
+    for (; next + 1 < count && after(arguments[next], "--"); next++) {
+        const char *flag = arguments[next];
+        if (same(flag, "--out")) out = arguments[++next];
+        else if (same(flag, "--timeout-ms")) timeout_ms = parse_int(arguments[++next]);
+        else if (same(flag, "--lifeline")) lifeline = true;
+        else fail("unknown argument '%s'", flag);
+    }
+    for (size_t i = 0; next < count && i < COUNT(commands); i++) {
+        if (!same(commands[i].name, arguments[next])) continue;
+        if (chdir(out)) fail("cannot enter %s: %s", out, strerror(errno));
+        setenv("ORT_DISABLE_TELEMETRY", "1", 1);
+        record_open("record.jsonl");
+        guard(timeout_ms, lifeline);
+        int status = commands[i].start(arguments + next + 1);
+        fflush(NULL);
+        _exit(status); /* vendor libraries are known to crash in their exit handlers */
+    }
+    fail("usage: edgekit-runner [--out FOLDER] [--timeout-ms N] [--lifeline] COMMAND ARGUMENT...");
+}

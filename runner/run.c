@@ -1,0 +1,108 @@
+/* The `run` command: load a model, time it, and keep its outputs. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "adapter.h"
+
+static const struct adapter *find_adapter(const char *name) {
+    static const struct adapter *const adapters[] = {&litert_adapter, &onnxruntime_adapter};
+    for (size_t i = 0; i < COUNT(adapters); i++)
+        if (same(adapters[i]->name, name)) return adapters[i];
+    fail("there is no adapter named '%s'", name);
+}
+
+static void read_sample(const char *path, struct tensor *input, int64_t sample) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) fail("cannot open %s: %s", path, strerror(errno));
+    off_t start = sample * (off_t)input->bytes;
+    for (size_t done = 0; done < input->bytes;) {
+        ssize_t got = pread(file, (char *)input->data + done, input->bytes - done, start + (off_t)done);
+        if (got <= 0) fail("cannot read %s: %s", path, got ? strerror(errno) : "it is too short");
+        done += (size_t)got;
+    }
+    close(file);
+}
+
+static void set_inputs(const struct adapter *adapter, const struct job *job, int64_t sample) {
+    for (size_t i = 0; i < job->input_count; i++) {
+        struct tensor input = job->inputs[i];
+        input.data = allocate(input.bytes, 1);
+        read_sample(job->input_files[i], &input, sample);
+        adapter->set_input(i, &input);
+        free(input.data);
+    }
+}
+
+/* The tensors follow each other in the file in the order of their events. */
+static void save_outputs(const struct adapter *adapter, int file, int64_t sample) {
+    const struct tensor *outputs;
+    for (size_t i = 0, count = adapter->outputs(&outputs); i < count; i++) {
+        write_all(file, outputs[i].data, outputs[i].bytes);
+        record_begin("output");
+        record_int("sample", sample);
+        record_text("name", outputs[i].name);
+        record_text("type", outputs[i].type);
+        record_ints("shape", outputs[i].shape, outputs[i].rank);
+        record_end();
+    }
+}
+
+static int64_t timed_invoke(const struct adapter *adapter) {
+    int64_t start = now_ns();
+    adapter->invoke();
+    return now_ns() - start;
+}
+
+static void record_times(const char *name, const int64_t *ns, int64_t count) {
+    record_begin("time");
+    record_text("name", name);
+    record_ints("ns", ns, (size_t)count);
+    record_end();
+    int64_t total = 0;
+    for (int64_t i = 0; i < count; i++) total += ns[i];
+    if (count) dprintf(STDOUT_FILENO, "edgekit-runner: %s %.3f ms\n", name, (double)total / 1e6 / (double)count);
+}
+
+/* Outputs are kept from each sample's first inference, so that for a model with state they do not
+ * depend on the number of timed runs. */
+static void infer(const struct adapter *adapter, const struct job *job) {
+    int file = open("outputs.bin", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    if (file < 0) fail("cannot create outputs.bin: %s", strerror(errno));
+    for (int64_t sample = 0; sample < job->samples; sample++) {
+        set_inputs(adapter, job, sample);
+        int64_t ns = timed_invoke(adapter);
+        if (sample == 0) record_times("first_run", &ns, 1);
+        save_outputs(adapter, file, sample);
+    }
+    close(file);
+
+    for (int64_t i = 0; i < job->warmup; i++) adapter->invoke();
+    int64_t *latencies = allocate((size_t)job->runs, sizeof *latencies);
+    for (int64_t i = 0; i < job->runs; i++) latencies[i] = timed_invoke(adapter);
+    record_times("latency", latencies, job->runs);
+    free(latencies);
+}
+
+int run_command(char **arguments) {
+    struct job job = parse_job(arguments);
+    const struct adapter *adapter = find_adapter(job.adapter);
+
+    record_stage("open");
+    adapter->open(&job);
+    record_stage("load");
+    int64_t start = now_ns();
+    adapter->load(&job);
+    int64_t load_ns = now_ns() - start;
+    record_times("load", &load_ns, 1);
+    adapter->describe(&job);
+    record_stage("run");
+    if (job.samples) infer(adapter, &job);
+    record_stage("close");
+    adapter->close(&job);
+    record_stage("done");
+    return 0;
+}

@@ -1,0 +1,73 @@
+#include "support.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+void *allocate(size_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size ? size : 1);
+    if (!memory) fail("out of memory: cannot allocate %zu x %zu bytes", count, size);
+    return memory;
+}
+
+char *format_text(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0) fail("out of memory");
+    va_end(arguments);
+    return text;
+}
+
+bool same(const char *a, const char *b) { return strcmp(a, b) == 0; }
+
+const char *after(const char *text, const char *prefix) {
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+int64_t parse_int(const char *text) {
+    char *end;
+    int64_t value = strtoll(text, &end, 10);
+    if (end == text || *end) fail("expected a whole number, got '%s'", text);
+    return value;
+}
+
+int64_t now_ns(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+void write_all(int file, const void *data, size_t size) {
+    for (const char *next = data; size;) {
+        ssize_t written = write(file, next, size);
+        if (written < 0 && errno == EINTR) continue;
+        if (written < 0) {
+            /* Not fail(): the record is probably on the same full disk. */
+            int cause = errno;
+            dprintf(STDERR_FILENO, "edgekit-runner: cannot write: %s\n", strerror(cause));
+            _exit(cause == ENOSPC || cause == EDQUOT ? ENOSPC : 1);
+        }
+        next += written;
+        size -= (size_t)written;
+    }
+}
+
+void *open_library(const char *path) {
+    /* Global, because accelerator libraries import the runtime's symbols without naming it as needed. */
+    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    if (!library) fail("%s", dlerror());
+    return library;
+}
+
+void *require_symbol(void *library, const char *name) {
+    void *symbol = dlsym(library, name);
+    if (!symbol) fail("cannot locate symbol \"%s\" in the runtime's library", name);
+    return symbol;
+}

@@ -1,0 +1,44 @@
+/* What every part of the runner uses: the record that it writes, and calls that end the process on failure.
+ *
+ * Android builds see musl's headers but run on bionic. Use only the functions in android/libc.txt, and
+ * only types that the kernel defines: FILE, sigset_t and the pthread types differ between the two. */
+#ifndef EDGEKIT_SUPPORT_H
+#define EDGEKIT_SUPPORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* The record is one JSON object a line, each written whole, so that a crash keeps all before it. */
+void record_open(const char *path);
+void record_begin(const char *event);
+void record_text(const char *key, const char *value);
+void record_int(const char *key, int64_t value);
+void record_ints(const char *key, const int64_t *values, size_t count);
+void record_end(void);
+/* Records what the process is about to do; the last stage says where a crash happened. */
+void record_stage(const char *name);
+
+/* Records and prints the message, and exits with status 1. */
+_Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Zeroed memory, never NULL. */
+void *allocate(size_t count, size_t size);
+char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+bool same(const char *a, const char *b);
+/* What follows the prefix, or NULL if the text does not begin with it. */
+const char *after(const char *text, const char *prefix);
+int64_t parse_int(const char *text);
+int64_t now_ns(void);
+void write_all(int file, const void *data, size_t size);
+
+void *open_library(const char *path);
+void *require_symbol(void *library, const char *name);
+
+/* Returns in a child process. The parent stays behind to end it, and all that it started, on a
+ * timeout, on a signal or, with a lifeline, when standard input closes or falls silent. */
+void guard(int64_t timeout_ms, bool lifeline);
+
+#endif
