@@ -1,0 +1,52 @@
+"""Reads Android's system properties from a `getprop` listing or a build.prop file."""
+
+import json
+import re
+from pathlib import Path
+
+from edgekit.errors import UsageError
+
+MAX_BYTES = 4 << 20  # a phone lists about 100 KB
+_FIX = "Save the phone's properties with `adb shell getprop > FILE`."
+# An entry need not start its line: some terminals print two columns.
+_OPENING = re.compile(r"(?<!\S)\[([^\s\[\]]+)\]:[ \t]*\[")
+_CLOSING = re.compile(r"\][ \t]*$", re.MULTILINE)
+_ASSIGNMENT = re.compile(r"^[ \t]*([\w-]+\.[\w.@:-]+)[ \t]*(\??)=(.*)", re.MULTILINE | re.ASCII)
+
+
+def read_properties(path: Path) -> dict[str, str]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as problem:
+        raise UsageError(f"Cannot read {path}: {problem.strerror}.", "Check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MB, too large for properties.", _FIX)
+    # PowerShell's `>` writes UTF-16.
+    if properties := parse_properties(data.decode(json.detect_encoding(data), "replace")):
+        return properties
+    raise UsageError(f"{path} has no lines of the form `[key]: [value]` or `key=value`.", _FIX)
+
+
+def parse_properties(text: str) -> dict[str, str]:
+    """The properties in the text; anything else in it, such as a shell prompt, is passed over."""
+    text = re.sub(r"\r+\n?", "\n", text.replace("\ufeff", ""))  # an old adb on Windows writes CR CR LF
+    # A value or a comment in one form can look like an entry in the other.
+    return max(_listing(text), _assignments(text), key=len)
+
+
+def _listing(text: str) -> dict[str, str]:
+    _, *pieces = _OPENING.split(text)
+    return {
+        key: rest[: closing.start()]
+        for key, rest in zip(pieces[::2], pieces[1::2], strict=True)
+        if (closing := _CLOSING.search(rest))
+    }
+
+
+def _assignments(text: str) -> dict[str, str]:
+    properties: dict[str, str] = {}
+    for key, only_if_unset, value in _ASSIGNMENT.findall(text):
+        if not (only_if_unset and key in properties):
+            properties[key] = value.strip()
+    return properties

@@ -1,0 +1,5 @@
+schema: 1
+vendor: allwinner
+sources:
+  spellings: A model's recollection, unchecked.
+spellings: [Allwinner, sunxi]

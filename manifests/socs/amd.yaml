@@ -1,0 +1,5 @@
+schema: 1
+vendor: amd
+sources:
+  spellings: A model's recollection, unchecked.
+spellings: [AMD]
