@@ -16,10 +16,12 @@ Reading = tuple[Callable[[SocCatalog, str], Parts], ...]
 _MODEL: Reading = (SocCatalog.by_part, SocCatalog.by_platform, SocCatalog.by_codename)
 _SILICON: Reading = (SocCatalog.by_part, SocCatalog.by_codename, SocCatalog.by_platform)
 _PLATFORM: Reading = (SocCatalog.by_platform, SocCatalog.by_part, SocCatalog.by_codename)
+# Where a phone's own codename often stands, which can equal that of someone else's silicon.
+_DEVICE: Reading = (SocCatalog.by_platform, SocCatalog.by_part)
 _ID: Reading = (SocCatalog.by_id, SocCatalog.by_part)
 _VENDOR: Reading = ()
 
-_MAKER, _STATED_MODEL, _BOARD = "ro.soc.manufacturer", "ro.soc.model", "ro.board.platform"
+_MAKER, _STATED_MODEL = "ro.soc.manufacturer", "ro.soc.model"
 # The most trusted first.
 _CLUES = {
     _STATED_MODEL: _MODEL,
@@ -36,14 +38,14 @@ _CLUES = {
     "ro.hardware.chipname": _MODEL,
     "ro.chipname": _MODEL,
     "ro.board.chiptype": _MODEL,
-    "ro.hardware": _PLATFORM,
-    "ro.boot.hardware": _PLATFORM,
-    _BOARD: _PLATFORM,
+    "ro.hardware": _DEVICE,
+    "ro.boot.hardware": _DEVICE,
+    "ro.board.platform": _PLATFORM,
     "ro.boot.hardware.platform": _PLATFORM,
     "ro.vendor.mediatek.platform": _PLATFORM,
     "ro.mediatek.platform": _PLATFORM,
     "compatible": _PLATFORM,
-    "ro.product.board": _PLATFORM,
+    "ro.product.board": _DEVICE,
     "ro.arch": _PLATFORM,
     "ro.vendor.soc.manufacturer": _VENDOR,
     "soc0/family": _VENDOR,
@@ -58,12 +60,12 @@ _HINTS = {
     "ro.vivo.product.platform": _MODEL,
     "ro.meizu.hardware.soc": _MODEL,
     "ro.config.cpu_info_display": _MODEL,
-    "ro.product.vendor.device": _PLATFORM,
-    "ro.product.vendor.model": _PLATFORM,
-    "ro.product.device": _PLATFORM,
-    "ro.product.model": _PLATFORM,
+    "ro.product.vendor.device": _DEVICE,
+    "ro.product.vendor.model": _DEVICE,
+    "ro.product.device": _DEVICE,
+    "ro.product.model": _DEVICE,
 }
-# On a virtual phone these describe the computer that runs it.
+# On a virtual phone these describe the computer that runs it, so they never speak for silent properties.
 _COMPUTER = {"pci/accel": _ID, "cpuinfo/model_name": _MODEL}
 _PLACEHOLDERS = {"", "unknown", "null", "none", "default", "generic", "n/a"}
 
@@ -84,7 +86,7 @@ def identify(properties: Mapping[str, str], system: Mapping[str, str], socs: Soc
     clues = _clues(_CLUES, values, socs)
     if clues:
         clues += _clues(_HINTS, values, socs)
-    if clues or _BOARD not in values:
+    if clues or properties.keys().isdisjoint(_CLUES):
         clues += _clues(_COMPUTER, values, socs)
     if not clues:
         return Soc()
@@ -113,8 +115,7 @@ def named(name: str, socs: SocCatalog) -> Soc:
     if parts:
         choices = " or ".join(f"{part.model} ({_name(part.entry.names)})" for part in parts)
         raise UsageError(f"'{name}' is the name of several vendors' SoCs.", f"Write {choices}.")
-    known = [each for part in socs.parts for each in (part.model, *part.entry.names)]
-    fix = suggest(name, known + [each.partition(" ")[2] for each in known if " " in each])
+    fix = suggest(name, (each for part in socs.parts for each in (part.model, *part.entry.names)))
     if len(fix) > 100:  # nothing is near, and the whole catalog is too long to list
         fix = "Give a part number such as SM8650, or a name such as 'Dimensity 9300'."
     raise UsageError(f"No SoC is called '{name}'.", fix)

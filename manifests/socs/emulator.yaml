@@ -2,6 +2,7 @@ schema: 1
 vendor: emulator
 sources:
   platforms: A model's recollection of each emulator's ro.hardware, unchecked.
+spellings: [AOSP]
 socs:
   ranchu: {names: Android Emulator, platforms: [ranchu, goldfish]}
   cuttlefish: {names: Cuttlefish, platforms: [cutf, vsoc]}

@@ -2,7 +2,9 @@ schema: 1
 vendor: google
 sources:
   litert_target: google-ai-edge/LiteRT, litert/python/aot/vendors/google_tensor/target.py.
-  names: Public dumps of Pixel phones. That Tensor G6 is malibu is from third-party code, not from a dump.
+  names, platforms: >-
+    Public dumps of the Pixel 6 and the Pixel 10 Pro; G2 to G4 are from a model's recollection. That Tensor G6 is
+    malibu is from third-party code, not from a dump.
 spellings: [Tensor]
 part_numbers:
   'Tensor[ _]?(G\d+)': 'Tensor {}'

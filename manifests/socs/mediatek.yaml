@@ -2,9 +2,10 @@ schema: 1
 vendor: mediatek
 sources:
   neuropilot: >-
-    google-ai-edge/LiteRT, litert/vendors/mediatek/supported_soc.csv. MT8792 has the facts of MT6897, whose
-    platform it runs.
-  litert_target: The same file, and litert/python/aot/vendors/mediatek/target.py.
+    google-ai-edge/LiteRT, litert/vendors/mediatek/supported_soc.csv; for MT6853, MT6877, MT6878, MT6879, MT6886
+    and MT6893, which it lacks, the version that litert/python/aot/vendors/mediatek/target.py compiles with.
+    MT8792 has the facts of MT6897, whose platform it runs.
+  litert_target: The same two files.
   names, platforms: >-
     The dumps of getActivity/AndroidSystemPropertyCollect where they have the part; otherwise a model's
     recollection, unchecked.
@@ -26,19 +27,21 @@ socs:
   MT6896: {names: Dimensity 8200, platforms: mt6895}
   MT6895: {names: [Dimensity 8000, Dimensity 8100], neuropilot: [v8, v9], litert_target: MT6895,
            platforms: mt6895}
-  MT6893: {names: [Dimensity 1200, Dimensity 1300, Dimensity 8050], litert_target: MT6893, platforms: mt6893}
+  MT6893: {names: [Dimensity 1200, Dimensity 1300, Dimensity 8050], neuropilot: v8,
+           litert_target: MT6893, platforms: mt6893}
   MT6891: {names: [Dimensity 1100, Dimensity 8020], platforms: mt6893}
   MT6889: {names: [Dimensity 1000, Dimensity 1000+], platforms: mt6885}
-  MT6886: {names: [Dimensity 7200, Dimensity 7200 Pro, Dimensity 7350], litert_target: MT6886}
+  MT6886: {names: [Dimensity 7200, Dimensity 7200 Pro, Dimensity 7350], neuropilot: v8, litert_target: MT6886}
   MT6885: {names: Dimensity 1000L, platforms: mt6885}
   MT6883: {names: Dimensity 1000C, platforms: mt6885}
-  MT6879: {names: [Dimensity 1050, Dimensity 7030], litert_target: MT6879}
-  MT6878: {names: [Dimensity 7300, Dimensity 7400], litert_target: MT6878}
-  MT6877: {names: [Dimensity 900, Dimensity 920, Dimensity 1080, Dimensity 7050], litert_target: MT6877}
+  MT6879: {names: [Dimensity 1050, Dimensity 7030], neuropilot: v8, litert_target: MT6879}
+  MT6878: {names: [Dimensity 7300, Dimensity 7400], neuropilot: v8, litert_target: MT6878}
+  MT6877: {names: [Dimensity 900, Dimensity 920, Dimensity 1080, Dimensity 7050], neuropilot: v8,
+           litert_target: MT6877}
   MT6875: {names: Dimensity 820, platforms: mt6873}
   MT6873: {names: Dimensity 800, platforms: mt6873}
   MT6855: {names: [Dimensity 930, Dimensity 7020, Dimensity 7025]}
-  MT6853: {names: [Dimensity 720, Dimensity 800U], litert_target: MT6853}
+  MT6853: {names: [Dimensity 720, Dimensity 800U], neuropilot: v8, litert_target: MT6853}
   MT6835: {names: [Dimensity 6100+, Dimensity 6300, Dimensity 6400]}
   MT6833: {names: [Dimensity 700, Dimensity 810, Dimensity 6020, Dimensity 6080]}
 

@@ -16,6 +16,7 @@ sources:
     from a model's recollection.
   vtcm_mb: >-
     pytorch/executorch, backends/qualcomm/serialization/qc_schema.py; context binaries compiled by QAIRT 2.51.
+    QCS8550 and QCM8550 have the size of SM8550, and QCS6490 that of QCM6490.
   litert_target: The parts of LiteRT's supported_soc.csv that have an architecture, as soc_table.h spells them.
   ids: >-
     Linux, include/dt-bindings/arm/qcom,ids.h; Qualcomm's init.qti.qcv.sh. Ids that neither has are from a
@@ -43,7 +44,7 @@ socs:
            litert_target: SM8650, platforms: pineapple, codenames: [pineapple, pineapplep, lanai],
            ids: [557, 577]}
   SM8635: {names: Snapdragon 8s Gen 3, hexagon_arch: v73, qnn_id: 68, fp16: false, vtcm_mb: 4,
-           litert_target: SM8635, platforms: pineapple, codenames: cliffs, ids: 614}
+           litert_target: SM8635, platforms: pineapple, codenames: cliffs, ids: [614, 642]}
   SM8550: {names: Snapdragon 8 Gen 2, hexagon_arch: v73, qnn_id: 43, fp16: true, vtcm_mb: 8,
            litert_target: SM8550, platforms: kalama, codenames: [kalama, kalamap, kailua], ids: [519, 536]}
   SM8475: {names: Snapdragon 8+ Gen 1, hexagon_arch: v69, qnn_id: 42, fp16: true, vtcm_mb: 8,
@@ -75,7 +76,7 @@ socs:
   SM7450: {names: Snapdragon 7 Gen 1, hexagon_arch: v69, qnn_id: 41, litert_target: SM7450, platforms: taro,
            codenames: diwali, ids: [506, 547]}
   SM7435: {names: Snapdragon 7s Gen 2, hexagon_arch: v73, qnn_id: 61, litert_target: SM7435,
-           platforms: parrot, codenames: parrot}
+           platforms: parrot, codenames: parrot, ids: [613, 638]}
   SM7425: {hexagon_arch: v69, litert_target: SM7425}
   SM7350: {names: Snapdragon 780G, hexagon_arch: v68, qnn_id: 32, litert_target: SM7350, platforms: lahaina,
            codenames: shima, ids: 450}
@@ -99,11 +100,12 @@ socs:
   # Snapdragon 6 and 4
   SM6650: {names: Snapdragon 6 Gen 4, hexagon_arch: v73, qnn_id: 74, platforms: volcano,
            codenames: [volcano, milos], ids: [640, 641]}
-  SM6475: {names: Snapdragon 6 Gen 3, hexagon_arch: v73, qnn_id: 76, platforms: parrot, codenames: parrot}
+  SM6475: {names: Snapdragon 6 Gen 3, hexagon_arch: v73, qnn_id: 76, platforms: parrot, codenames: parrot,
+           ids: 663}
   SM6450: {names: Snapdragon 6 Gen 1, hexagon_arch: v73, qnn_id: 50, litert_target: SM6450, platforms: parrot,
-           codenames: parrot, ids: 537}
+           codenames: parrot, ids: [537, 583, 631]}
   SM6375: {names: [Snapdragon 695, Snapdragon 6s Gen 3], hexagon_arch: v66, qnn_id: 31, fp16: false,
-           litert_target: SM6375, platforms: [holi, blair], codenames: blair, ids: 507}
+           litert_target: SM6375, platforms: [holi, blair], codenames: blair, ids: [507, 565]}
   SM6350: {names: Snapdragon 690, hexagon_arch: v66, qnn_id: 29, fp16: false, litert_target: SM6350,
            platforms: lito, codenames: lagoon, ids: 434}
   SM6250: {hexagon_arch: v66, qnn_id: 27, fp16: false, platforms: atoll, codenames: atoll}
@@ -117,7 +119,8 @@ socs:
            codenames: bengal, ids: 444}
   SDM670: {names: Snapdragon 670, hexagon_arch: v65, qnn_id: 6, fp16: false, platforms: sdm710, ids: 336}
   SM4635: {names: Snapdragon 4s Gen 2, qnn_id: 71, platforms: pitti, codenames: pitti, ids: 623}
-  SM4450: {names: Snapdragon 4 Gen 2, qnn_id: 59, platforms: parrot, codenames: ravelin, ids: 568}
+  SM4450: {names: Snapdragon 4 Gen 2, qnn_id: 59, platforms: parrot, codenames: ravelin,
+           ids: [568, 602, 653, 654]}
   SM4375: {names: Snapdragon 4 Gen 1, hexagon_arch: v66, qnn_id: 55, fp16: false, platforms: [holi, blair],
            codenames: blair, ids: 578}
   SM4350: {names: [Snapdragon 480, Snapdragon 480+], hexagon_arch: v66, qnn_id: 31, fp16: false,
@@ -148,9 +151,9 @@ socs:
             ids: 657}
   QCS6690: {hexagon_arch: v73, qnn_id: 78, fp16: false, litert_target: QCS6690, ids: 658}
   QCM6490: {hexagon_arch: v68, qnn_id: 93, fp16: false, vtcm_mb: 2, litert_target: QCM6490,
-            platforms: lahaina, codenames: [yupik, kodiak], ids: 497}
+            platforms: lahaina, codenames: yupik, ids: 497}
   QCS6490: {hexagon_arch: v68, qnn_id: 93, fp16: false, vtcm_mb: 2, litert_target: QCM6490,
-            platforms: lahaina, codenames: [yupik, kodiak], ids: 498}
+            platforms: lahaina, codenames: yupik, ids: 498}
   QCS5430: {hexagon_arch: v68}
   QCM6125: {hexagon_arch: v66, qnn_id: 19, fp16: false}
   QCS6125: {hexagon_arch: v66, qnn_id: 48, fp16: false}

@@ -1,7 +1,7 @@
 schema: 1
 vendor: samsung
 sources:
-  litert_target: google-ai-edge/LiteRT, litert/python/aot/vendors/samsung/target.py.
+  litert_target: google-ai-edge/LiteRT, litert/vendors/samsung/soc_model.cc.
   names, aliases, platforms: >-
     The dumps of getActivity/AndroidSystemPropertyCollect for S5E8845 and S5E7420; otherwise a model's
     recollection, unchecked.
@@ -12,7 +12,7 @@ part_numbers:
   '(?:samsungexynos|exynos|universal) ?(\d{3,4})': 'Exynos {}'
 socs:
   S5E9965: {names: Exynos 2600, litert_target: E9965}
-  S5E9955: {names: Exynos 2500, aliases: E9955}
+  S5E9955: {names: Exynos 2500, litert_target: E9955}
   S5E9945: {names: [Exynos 2400, Exynos 2400e], aliases: [E9945, Exynos 9945]}
   S5E9925: {names: Exynos 2200, aliases: Exynos 9925}
   S5E9840: {names: Exynos 2100, aliases: Exynos 9840}
@@ -32,7 +32,9 @@ socs:
   S5E8835: {names: Exynos 1380, aliases: Exynos 8835}
   S5E8825: {names: Exynos 1280, aliases: Exynos 8825}
   S5E8535: {names: Exynos 1330, aliases: Exynos 8535}
-  S5E7885: {names: [Exynos 7885, Exynos 7884, Exynos 7904]}
+  S5E7904: {names: Exynos 7904, platforms: [exynos7885, universal7885]}
+  S5E7885: {names: Exynos 7885, platforms: [exynos7885, universal7885]}
+  S5E7884: {names: Exynos 7884, platforms: [exynos7885, universal7885]}
   S5E7870: {names: Exynos 7870}
   S5E7420: {names: Exynos 7420}
   S5E3830: {names: Exynos 850, aliases: Exynos 3830}

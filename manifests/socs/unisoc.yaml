@@ -1,7 +1,9 @@
 schema: 1
 vendor: unisoc
 sources:
-  names, platforms: A model's recollection, unchecked.
+  names, platforms: >-
+    Public device trees and firmware notes for SC9863A, T616, T618, UMS9230 and UMS9621; otherwise a model's
+    recollection, unchecked.
 spellings: [Unisoc, Spreadtrum, sprd]
 part_numbers:
   '(UMS\d{3,4}|UIS\d{4}|UD7\d\d)': '{}'
