@@ -93,6 +93,8 @@ class Facts(Struct, frozen=True):
     """edgekit's folder on the device; None for facts that come from no live device."""
     libraries: tuple[str, ...] | None = None
     """The paths of the device's own accelerator libraries."""
+    device_nodes: tuple[str, ...] | None = None
+    """The paths under /dev of its accelerators."""
     public_libraries: tuple[str, ...] | None = None
     """The vendor's libraries that an application may load."""
     capabilities: dict[str, Capability] = {}

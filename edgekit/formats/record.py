@@ -1,0 +1,120 @@
+"""What the runner wrote down: one event a line, as runner/record.c writes them."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+
+class Event(Struct, frozen=True, tag_field="event"):
+    pass
+
+
+class Stage(Event, tag="stage"):
+    name: str
+
+
+class Failure(Event, tag="failure"):
+    message: str
+
+
+class End(Event, tag="end"):
+    signal: int
+    timed_out: int
+    peak_memory_bytes: int
+
+
+class RuntimeVersion(Event, tag="runtime"):
+    version: str
+
+
+class Provider(Event, tag="provider"):
+    """An accelerator or execution provider that the runtime was built with or could load."""
+
+    name: str
+
+
+class Time(Event, tag="time"):
+    name: str
+    ns: tuple[int, ...]
+
+
+class Output(Event, tag="output"):
+    sample: int
+    name: str
+    type: str
+    shape: tuple[int, ...]
+
+
+class Buffer(Event, tag="buffer"):
+    name: str
+    is_input: int
+    offered: tuple[int, ...]
+    used: int
+
+
+class Node(Event, tag="node"):
+    """An operator of the loaded model, with its provider if the runtime tells."""
+
+    name: str
+    op: str
+    code: int | None = None
+    provider: str | None = None
+    partition: int | None = None
+
+
+class Delegation(Event, tag="delegation"):
+    name: str
+    hardware: int
+    nodes: int
+    total: int
+    partitions: int
+
+
+class OffCpu(Event, tag="off_cpu"):
+    """The runtime's own word on whether every operator is on an accelerator."""
+
+    all: int
+
+
+class Span(Event, tag="span"):
+    name: str
+    type: int
+    node: int
+    start_us: int
+    us: int
+
+
+E = TypeVar("E", bound=Event)
+_DECODER = msgspec.json.Decoder(
+    Stage | Failure | End | RuntimeVersion | Provider | Time | Output | Buffer | Node | Delegation | OffCpu | Span
+)
+
+
+@dataclass(frozen=True)
+class Record:
+    events: tuple[Event, ...] = ()
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Record":
+        """A line that a crash or a full disk cut short is left out."""
+        events = []
+        for line in data.decode(errors="replace").split("\n"):
+            with contextlib.suppress(msgspec.DecodeError):
+                events.append(_DECODER.decode(line))
+        return cls(tuple(events))
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def last(self, kind: type[E]) -> E | None:
+        return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
+
+    @property
+    def stage(self) -> str | None:
+        return stage.name if (stage := self.last(Stage)) else None
+
+    def milliseconds(self, name: str) -> list[float]:
+        return [ns / 1e6 for time in self.all(Time) if time.name == name for ns in time.ns]

@@ -1,0 +1,1 @@
+"""From a live device, or a dump of its properties, to facts."""

@@ -1,0 +1,193 @@
+"""What every command returns, and what `--json` and `results.json` hold. Paths are relative to `--out`."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from edgekit.backends import Backend, BackendKind, OptionValue
+from edgekit.errors import EXIT_STATUS, Status
+from edgekit.facts import Facts
+from edgekit.findings import Finding
+from edgekit.manifest import Manifest
+
+Verdict = Literal["proven", "partial", "fell_back", "unknown"]
+
+
+class Unplaced(Struct, frozen=True):
+    """An operator that stayed on the CPU."""
+
+    op: str
+    name: str | None = None
+    reason: str | None = None
+
+
+class Placement(Struct, frozen=True):
+    verdict: Verdict
+    nodes: dict[str, int] = {}
+    partitions: int | None = None
+    share: float | None = None
+    """The part of the nodes on the backend, not counting quantisation at the edges or of constants."""
+    evidence: str = ""
+    on_cpu: tuple[Unplaced, ...] = ()
+
+
+class Latency(Struct, frozen=True):
+    p50: float
+    p90: float
+    p99: float
+    mean: float
+    min: float
+    max: float
+    samples: tuple[float, ...]
+
+
+class OutputAccuracy(Struct, frozen=True):
+    """One output against its reference. Each figure is the worst over the samples."""
+
+    name: str
+    verdict: Literal["agrees", "doubtful", "wrong"]
+    psnr_db: float | None = None
+    """None when they are identical, or are indices."""
+    cosine: float | None = None
+    max_error: float | None = None
+    top_k: float | None = None
+    """The part of the reference's five largest values that are among this output's five largest."""
+    matching: float | None = None
+    """For indices: the part that is equal, over all samples."""
+    new_non_finite: int = 0
+    worst_sample: int = 0
+    problem: str | None = None
+
+
+class Accuracy(Struct, frozen=True):
+    verdict: Literal["agrees", "doubtful", "wrong", "unchecked"]
+    reference: str = ""
+    """What the outputs were compared with, or why with nothing."""
+    psnr_db: float | None = None
+    outputs: tuple[OutputAccuracy, ...] = ()
+    first_wrong_op: Unplaced | None = None
+
+
+class TensorFile(Struct, frozen=True, omit_defaults=True):
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    path: str | None = None
+    scale: float | None = None
+    zero_point: int | None = None
+
+
+class BufferUse(Struct, frozen=True):
+    name: str
+    direction: Literal["input", "output"]
+    offered: tuple[str, ...]
+    used: str | None
+
+
+class OperatorTime(Struct, frozen=True):
+    name: str
+    op: str
+    backend: str
+    ms: float
+    """The mean over the profiled runs."""
+
+
+class Profile(Struct, frozen=True):
+    operators: tuple[OperatorTime, ...]
+    backend_ms: dict[str, float]
+    copy_ms: float | None
+    """Moving tensors between backends, where the runtime times that."""
+    trace: str
+
+
+class Run(Struct, frozen=True):
+    """One attempt: one model on one backend."""
+
+    model: str
+    runtime: str
+    backend: Backend
+    status: Status
+    selected: bool = False
+    emulated: bool = False
+    """Whether an emulator or a software GPU did the arithmetic: the times are then not the hardware's."""
+    kind: BackendKind | None = None
+    runtime_version: str | None = None
+    providers: tuple[str, ...] = ()
+    """The accelerators that the runtime's build offered; the devices found are in the facts."""
+    options: dict[str, OptionValue] = {}
+    placement: Placement | None = None
+    load_ms: float | None = None
+    cold_load_ms: float | None = None
+    warm_load_ms: float | None = None
+    first_run_ms: float | None = None
+    latency_ms: Latency | None = None
+    peak_memory_bytes: int | None = None
+    accuracy: Accuracy | None = None
+    inputs: tuple[TensorFile, ...] = ()
+    outputs: tuple[TensorFile, ...] = ()
+    buffers: tuple[BufferUse, ...] = ()
+    profile: Profile | None = None
+    signal: str | None = None
+    log: str | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+class Transfer(Struct, frozen=True):
+    bytes_sent: int = 0
+    files_sent: int = 0
+
+
+class DeviceResult(Struct, frozen=True, omit_defaults=True):
+    serial: str
+    status: Status
+    findings: tuple[Finding, ...]
+    state: str | None = None
+    facts: Facts | None = None
+    manifest: Manifest | None = None
+    manifest_path: str | None = None
+    deployment: str | None = None
+    """The folder on the device with the manifest and run.sh."""
+    transfer: Transfer | None = None
+    runs: tuple[Run, ...] | None = None
+    freed_bytes: int | None = None
+
+
+class PackageStatus(Struct, frozen=True):
+    runtime: str
+    platform: str
+    name: str
+    version: str
+    backends: tuple[str, ...]
+    licence: str
+    pinned: bool
+    """Whether the catalog has its hash; if not, the hash of the first download is kept and checked."""
+    path: str | None
+    """Its folder in the cache, if it has been fetched."""
+
+
+class Results(Struct, frozen=True, omit_defaults=True):
+    schema: Literal[1]
+    status: Status
+    findings: tuple[Finding, ...]
+    devices: tuple[DeviceResult, ...] | None = None
+    packages: tuple[PackageStatus, ...] | None = None
+
+    @classmethod
+    def of(cls, devices: Iterable[DeviceResult], findings: Iterable[Finding] = ()) -> "Results":
+        devices = tuple(devices)
+        return cls(1, worst(device.status for device in devices), tuple(findings), devices)
+
+    @property
+    def exit_status(self) -> int:
+        return EXIT_STATUS[self.status]
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self, enc_hook=str), indent=2) + b"\n"
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    """A failure outranks a farm's error, because a retry would not cure it."""
+    order: list[Status] = ["passed", "inconclusive", "error", "failed", "invalid"]
+    return max(statuses, key=order.index, default="passed")

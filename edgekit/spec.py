@@ -1,0 +1,106 @@
+"""The spec: what the user asks for, in `edgekit.yaml` or as a model's path and flags."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, Self
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from edgekit.backends import Backend, OptionValue
+
+ALL_BACKENDS = Backend("all")
+"""In `options`: for every backend that has an option of that name."""
+
+Count = Annotated[int, Meta(ge=0, le=1_000_000)]
+Runs = Annotated[int, Meta(ge=1, le=1_000_000)]
+Size = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+Seconds = Annotated[float, Meta(gt=0, le=604_800)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Decibels = Annotated[float, Meta(ge=0, le=1000)]
+
+
+class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How to run a model. The spec's top level, a model, an override and the flags each give some, in
+    rising order of precedence."""
+
+    runtime: str | None = None
+    backends: tuple[Backend, ...] | None = None
+    each: bool | None = None
+    options: dict[Backend, dict[str, OptionValue]] = {}
+    buffer_type: str | None = None
+    libs: tuple[str, ...] = ()
+    signature: str | None = None
+    inputs: tuple[str, ...] | dict[str, str] | None = None
+    """Files by input name, or a list of files in the order of the inputs. A key `#N` is the Nth of such a list."""
+    dims: dict[str, Size] = {}
+    reference: str | None = None
+    expected: tuple[str, ...] | dict[str, str] | None = None
+    runs: Runs | None = None
+    warmup: Count | None = None
+    timeout: Seconds | None = None
+    min_delegated: Share | None = None
+    min_psnr: Decibels | None = None
+    profile: bool | None = None
+    diagnose: bool | None = None
+
+    def overlaid(self, other: "Settings") -> Self:
+        """With the other's values wherever it has any; options, dims and libs add up."""
+        given = {name: getattr(other, name) for name in Settings.__struct_fields__}
+        given["libs"] = tuple(dict.fromkeys(self.libs + other.libs))
+        given["dims"] = self.dims | other.dims
+        # A later option for all backends beats an earlier one for a single backend.
+        general = other.options.get(ALL_BACKENDS, {})
+        given["options"] = {
+            backend: {key: general.get(key, value) for key, value in self.options.get(backend, {}).items()}
+            | other.options.get(backend, {})
+            for backend in self.options | other.options
+        }
+        return replace(self, **{name: value for name, value in given.items() if value is not None})
+
+    def with_paths(self, change: Callable[[str], str]) -> Self:
+        def tensors(files: tuple[str, ...] | dict[str, str] | None) -> dict[str, str] | None:
+            return {name: change(path) for name, path in by_name(files).items()} or None
+
+        return replace(
+            self,
+            libs=tuple(map(change, self.libs)),
+            reference=self.reference and change(self.reference),
+            inputs=tensors(self.inputs),
+            expected=tensors(self.expected),
+        )
+
+
+DEFAULTS = Settings(runs=50, warmup=3, timeout=600.0, min_delegated=0.5, min_psnr=30.0)
+
+
+def by_name(files: tuple[str, ...] | dict[str, str] | None) -> dict[str, str]:
+    return files if isinstance(files, dict) else {f"#{place}": path for place, path in enumerate(files or (), 1)}
+
+
+class Variant(Struct, frozen=True):
+    """The model as it was compiled for some SoCs."""
+
+    soc: tuple[str, ...]
+    path: str
+
+
+class ModelSpec(Settings, frozen=True, kw_only=True):
+    path: str | None = None
+    """The portable model, for every device that no variant is for."""
+    name: str | None = None
+    variants: tuple[Variant, ...] = ()
+    parts: dict[str, tuple[Backend, ...]] = {}
+    """The backends for each part of the model; a .tflite's parts are its signatures."""
+
+
+class Override(Settings, frozen=True, kw_only=True):
+    select: tuple[str, ...]
+    """Conditions on the device's facts, all of which must hold."""
+    models: tuple[str, ...] = ()
+    """The names of the models that it is for; all of them if empty."""
+
+
+class Spec(Settings, frozen=True, kw_only=True):
+    schema: Literal[1] = 1
+    models: tuple[str | ModelSpec, ...]
+    overrides: tuple[Override, ...] = ()

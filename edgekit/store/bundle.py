@@ -1,0 +1,52 @@
+"""Files that belong together in one folder on the device."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from edgekit.errors import EdgekitError, UsageError
+from edgekit.facts import PLATFORMS
+from edgekit.formats.blob import Blob
+from edgekit.resources import runner_path
+
+RUNNER = "edgekit-runner"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Real files under their real names: symlinks would break `$ORIGIN` and ONNX's external weights."""
+
+    files: Mapping[str, Blob]
+    area: str = "store"
+    executable: bool = False
+
+    def __post_init__(self) -> None:
+        for name in self.files:
+            if any(each < " " or "\ud800" <= each <= "\udfff" for each in name):
+                message = f"The file name {name!r} has a control character or is not valid Unicode."
+                raise UsageError(message, "Rename the file.")
+
+    @cached_property
+    def index(self) -> bytes:
+        return "".join(f"{blob.sha256} {name}\n" for name, blob in sorted(self.files.items())).encode()
+
+    @cached_property
+    def folder(self) -> str:
+        """Its path below the store's root."""
+        return f"{self.area}/{hashlib.sha256(self.index).hexdigest()[:32]}"
+
+
+@cache
+def runner_bundle(platform: str) -> Bundle:
+    if platform not in PLATFORMS:
+        is_32_bit = "64" not in platform
+        raise EdgekitError(
+            "wrong-platform",
+            f"This is a {'32-bit ' * is_32_bit}{platform} device, which edgekit has no runner for.",
+            f"Use a 64-bit device: {', '.join(PLATFORMS)}.",
+        )
+    if not runner_path(platform).is_file():
+        message = f"This installation of edgekit lacks its runner for {platform}."
+        raise EdgekitError("missing-library", message, "Install it again with pip, which builds the runners.")
+    return Bundle({RUNNER: Blob.of(runner_path(platform))}, executable=True)

@@ -1,0 +1,46 @@
+"""Renders `device_templates/`. Every value goes through `sh` or `yaml`, so that text stays text."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import jinja2
+import msgspec
+
+from edgekit.resources import TEMPLATES
+
+_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][A-Za-z0-9_.+/-]*")
+
+
+def render(name: str, folders: Sequence[Path] = (), /, **values: object) -> str:
+    """A template in one of `folders`, the last first, takes the place of edgekit's own."""
+    return _environment(tuple(folders)).get_template(name).render(values)
+
+
+def exists(name: str, folders: Sequence[Path] = ()) -> bool:
+    return any((folder / name).is_file() for folder in (*folders, TEMPLATES))
+
+
+def _one_line_of_yaml(value: object) -> str:
+    """JSON is YAML, and keeps every type and any text on one line. Plain words go without quotes."""
+    if isinstance(value, str) and _PLAIN.fullmatch(value):
+        return str(value)
+    text = json.dumps(msgspec.to_builtins(value, enc_hook=str), ensure_ascii=False)
+    return "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in text)
+
+
+@cache
+def _environment(folders: tuple[Path, ...]) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*reversed(folders), TEMPLATES]),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["sh"] = lambda value: shlex.quote(str(value))
+    environment.filters["yaml"] = _one_line_of_yaml
+    return environment

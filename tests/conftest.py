@@ -1,0 +1,32 @@
+"""All tests run inside a network namespace of their own, so what they need is fetched before they enter it."""
+
+import os
+import sys
+
+import pytest
+
+from tests import downloads
+from tests.virtual_phone import Rack, confined_command, is_confined, parts
+
+ADB_VARIABLES = ("ANDROID_SERIAL", "ADB_SERVER_SOCKET", "ANDROID_ADB_SERVER_ADDRESS", "ANDROID_ADB_SERVER_HOST")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    if is_confined():
+        return
+    if capture := config.pluginmanager.getplugin("capturemanager"):
+        capture.stop_global_capturing()
+    parts()
+    environment = {name: value for name, value in os.environ.items() if name not in ADB_VARIABLES}
+    command = confined_command([sys.executable, "-m", "pytest", *config.invocation_params.args])
+    os.execvpe(command[0], command, environment | downloads.prepare())
+
+
+@pytest.fixture
+def rack(tmp_path_factory, monkeypatch):
+    """A real adb server with nothing attached, which edgekit finds through the environment."""
+    with Rack(tmp_path_factory.mktemp("rack")) as rack:
+        for name, value in rack.env.items():
+            monkeypatch.setenv(name, value)
+        yield rack

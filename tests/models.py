@@ -1,0 +1,134 @@
+"""Small models, each built to have one property that a test needs."""
+
+import flatbuffers
+import numpy as np
+import onnx
+from ai_edge_litert import schema_py_generated as schema
+from onnx import TensorProto, helper, numpy_helper
+
+
+class Subgraph:
+    """One signature of a .tflite model."""
+
+    def __init__(self, model, key):
+        self.model, self.key = model, key
+        self.table = schema.SubGraphT()
+        self.table.name, self.table.tensors, self.table.operators = key, [], []
+        self.table.inputs, self.table.outputs = [], []
+
+    def tensor(self, name, shape, dtype="float32", *, data=None, quantisation=None):
+        tensor = schema.TensorT()
+        tensor.name, tensor.type = name, getattr(schema.TensorType, dtype.upper())
+        tensor.shape = [abs(size) for size in shape]
+        if -1 in shape:
+            tensor.shapeSignature = list(shape)
+        if quantisation:
+            tensor.quantization = schema.QuantizationParametersT()
+            tensor.quantization.scale, tensor.quantization.zeroPoint = [quantisation[0]], [quantisation[1]]
+        if data is not None:
+            buffer = schema.BufferT()
+            buffer.data = np.frombuffer(np.asarray(data, dtype).tobytes(), np.uint8)
+            tensor.buffer = len(self.model.buffers)
+            self.model.buffers.append(buffer)
+        self.table.tensors.append(tensor)
+        return len(self.table.tensors) - 1
+
+    def input(self, name, shape, dtype="float32", **more):
+        self.table.inputs.append(self.tensor(name, shape, dtype, **more))
+        return self.table.inputs[-1]
+
+    def constant(self, name, data, dtype="float32"):
+        return self.tensor(name, np.shape(data), dtype, data=data)
+
+    def op(self, kind, inputs, name, shape, dtype="float32", *, options=None, output=False, **more):
+        code = schema.OperatorCodeT()
+        code.builtinCode = getattr(schema.BuiltinOperator, kind, schema.BuiltinOperator.CUSTOM)
+        code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+        code.customCode = None if hasattr(schema.BuiltinOperator, kind) else kind
+        self.model.operatorCodes.append(code)
+        operator = schema.OperatorT()
+        operator.opcodeIndex = len(self.model.operatorCodes) - 1
+        operator.inputs, operator.outputs = inputs, [self.tensor(name, shape, dtype, **more)]
+        if options:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, options)
+            operator.builtinOptions = getattr(schema, options + "T")()
+        self.table.operators.append(operator)
+        if output:
+            self.table.outputs += operator.outputs
+        return operator.outputs[0]
+
+
+class Tflite:
+    def __init__(self):
+        self.model = schema.ModelT()
+        self.model.version, self.model.buffers, self.model.operatorCodes = 3, [schema.BufferT()], []
+        self.subgraphs = []
+
+    def subgraph(self, key="serving_default"):
+        self.subgraphs.append(Subgraph(self.model, key))
+        return self.subgraphs[-1]
+
+    def save(self, path):
+        """Signatures name a tensor as it was given; the tensor itself gets a prefix, as converters do."""
+
+        def aliases(graph, indices):
+            maps = [schema.TensorMapT() for _ in indices]
+            for entry, index in zip(maps, indices, strict=True):
+                entry.name, entry.tensorIndex = graph.table.tensors[index].name, index
+                graph.table.tensors[index].name = f"{graph.key}_{entry.name}:0"
+            return maps[::-1]  # a signature's order need not be the subgraph's
+
+        self.model.subgraphs, self.model.signatureDefs = [graph.table for graph in self.subgraphs], []
+        for index, graph in enumerate(self.subgraphs):
+            signature = schema.SignatureDefT()
+            signature.signatureKey, signature.subgraphIndex = graph.key, index
+            signature.inputs = aliases(graph, graph.table.inputs)
+            signature.outputs = aliases(graph, graph.table.outputs)
+            self.model.signatureDefs.append(signature)
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
+        path.write_bytes(builder.Output())
+        return path
+
+
+def tflite_chain(path, *kinds, shape=(1, 8, 8, 4), addend=1.0):
+    """x + addend, then these operators one after another; the output of step N is named after it."""
+    model = Tflite()
+    graph = model.subgraph()
+    inputs = [graph.input("x", shape), graph.constant("addend", np.full(shape[-1], addend))]
+    last = graph.op("ADD", inputs, "step0" if kinds else "y", shape, options="AddOptions", output=not kinds)
+    for step, kind in enumerate(kinds, 1):
+        final = step == len(kinds)
+        last = graph.op(kind, [last], "y" if final else f"step{step}", shape, output=final)
+    return model.save(path)
+
+
+def onnx_graph(path, nodes, inputs, outputs, weights=None, **saving):
+    """Inputs and outputs are (name, element type, shape)."""
+    graph = helper.make_graph(
+        nodes,
+        "test",
+        [helper.make_tensor_value_info(*each) for each in inputs],
+        [helper.make_tensor_value_info(*each) for each in outputs],
+        [numpy_helper.from_array(np.asarray(value), name) for name, value in (weights or {}).items()],
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10), path, **saving)
+    return path
+
+
+def onnx_convolutions(path, *, batch=1, middle=None, gains=(1.0, 1.0), seed=0, **saving):
+    """Two convolutions with activations, and optionally one more operator between them."""
+    random = np.random.default_rng(seed)
+    weights = {
+        f"w{i}": (random.uniform(-0.1, 0.3, (8, channels, 3, 3)) * gain).astype("float32")
+        for i, (channels, gain) in enumerate(zip((3, 8), gains, strict=True))
+    }
+    nodes = [
+        helper.make_node("Conv", ["x", "w0"], ["a"], "first_conv", pads=[1] * 4),
+        helper.make_node("Relu", ["a"], ["b"], "first_relu"),
+        *([helper.make_node(middle, ["b"], ["c"], "odd_one")] if middle else []),
+        helper.make_node("Conv", ["c" if middle else "b", "w1"], ["d"], "second_conv", pads=[1] * 4),
+        helper.make_node("Relu", ["d"], ["y"], "second_relu"),
+    ]
+    inputs = [("x", TensorProto.FLOAT, [batch, 3, 16, 16])]
+    return onnx_graph(path, nodes, inputs, [("y", TensorProto.FLOAT, [batch, 8, 16, 16])], weights, **saving)
