@@ -1,0 +1,108 @@
+"""What one run of a shell script learns of a live device."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from edgekit import templates
+from edgekit.catalog.socs import SocCatalog
+from edgekit.deadline import Deadline
+from edgekit.facts import Facts
+from edgekit.formats.properties import parse_properties
+from edgekit.probe import parsing
+from edgekit.probe.cpu import parse_cpu
+from edgekit.probe.dump import facts_from_properties
+from edgekit.probe.parsing import fields, integer, kilobytes, positive
+from edgekit.probe.platforms import live_platform
+from edgekit.probe.sensors import parse_battery, parse_thermal
+from edgekit.probe.soc import identify
+from edgekit.transport import Device, run_script
+from edgekit.transport.local import LOCAL
+
+PATIENCE_SECONDS = 3
+"""How long a service or the sensors get to answer."""
+_SCRIPT_SECONDS = 60
+
+
+def probe_device(device: Device, socs: SocCatalog, deadline: Deadline) -> Facts:
+    """Takes one round trip, and creates nothing on the device."""
+    script = templates.render(
+        "probe.sh.j2",
+        marker=parsing.MARKER,
+        patience_seconds=PATIENCE_SECONDS,
+        is_local=device.serial == LOCAL,
+    )
+    return parse_probe(run_script(device, script, deadline.within(_SCRIPT_SECONDS)).stdout, socs)
+
+
+def parse_probe(output: str, socs: SocCatalog) -> Facts:
+    """Whatever is missing from the script's output, or makes no sense, is unknown."""
+    sections = defaultdict(str, parsing.sections(output))
+    files = parsing.files(f"{sections['files']}\n{sections['sensors']}")
+    properties = parse_properties(sections["properties"])
+    stated = facts_from_properties(properties, socs)
+    kernel, _, machine = sections["uname"].rpartition(" ")
+    memory = fields(files.get("/proc/meminfo", ""))
+    distribution = fields(files.get("/etc/os-release", ""), "=").get("PRETTY_NAME", "").strip("\"'")
+    return replace(
+        stated,
+        platform=live_platform(sections["loaders"].split(), machine, properties),
+        manufacturer=stated.manufacturer or files.get("/sys/class/dmi/id/sys_vendor"),
+        model=stated.model or sections["board"].strip("\0") or files.get("/sys/class/dmi/id/product_name"),
+        soc=identify(properties, _soc_clues(sections, files), socs),
+        build=replace(
+            stated.build, release=stated.build.release or distribution or None, kernel=kernel or None
+        ),
+        cpu=parse_cpu(sections["cpuinfo"], files),
+        memory_bytes=kilobytes(memory.get("MemTotal")),
+        available_memory_bytes=kilobytes(memory.get("MemAvailable")),
+        free_bytes=_free_bytes(sections["free"]),
+        page_size=positive(sections["page_size"])
+        or kilobytes(fields(sections["page_size"]).get("KernelPageSize")),
+        thermal=parse_thermal(sections["thermalservice"], files),
+        battery=parse_battery(sections["battery"], files),
+        store=posixpath.normpath(sections["store"]) if sections["store"].startswith("/") else None,
+        libraries=_matches(sections["libraries"]),
+        device_nodes=_matches(sections["device_nodes"]),
+        public_libraries=_public_libraries(sections["public_libraries"]),
+    )
+
+
+def _soc_clues(sections: Mapping[str, str], files: Mapping[str, str]) -> dict[str, str]:
+    cpuinfo = fields(sections["cpuinfo"])
+    accelerators = [
+        posixpath.dirname(path) for path in files if re.fullmatch("/sys/class/accel/.*/vendor", path)
+    ]
+    pci_ids = (f"{files[f'{each}/vendor']}:{files.get(f'{each}/device', '')}" for each in accelerators)
+    return {
+        **{
+            f"soc0/{name}": files.get(f"/sys/devices/soc0/{name}", "")
+            for name in ("soc_id", "machine", "family")
+        },
+        "cpuinfo/hardware": cpuinfo.get("Hardware", ""),
+        "cpuinfo/model_name": cpuinfo.get("model name", ""),
+        "compatible": sections["compatible"].replace("\0", " "),
+        "pci/accel": " ".join(pci_ids).replace("0x", ""),
+    }
+
+
+def _free_bytes(text: str) -> int | None:
+    count, _, size = text.partition(" ")
+    blocks, block_size = integer(count), positive(size)
+    return blocks * block_size if blocks is not None and blocks >= 0 and block_size else None
+
+
+def _matches(text: str) -> tuple[str, ...] | None:
+    """A pattern that matches nothing is printed as it is, so no text means that the shell never looked."""
+    paths = [word for word in text.split() if word.startswith("/")]
+    return tuple(path for path in paths if "*" not in path) if paths else None
+
+
+def _public_libraries(listing: str) -> tuple[str, ...] | None:
+    lists = parsing.files(listing).values()
+    # After its name, an entry can say `32` or `64` to hold for those processes alone.
+    entries = (line.partition("#")[0].split() for text in lists for line in text.split("\n"))
+    return tuple(sorted({words[0] for words in entries if words and "32" not in words})) if lists else None

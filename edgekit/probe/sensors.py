@@ -1,0 +1,96 @@
+"""Temperatures and the battery: from Android's services or, where those say nothing, from sysfs."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Mapping
+
+from edgekit.facts import Battery, Thermal
+from edgekit.probe.parsing import fields, integer, positive
+
+# Android's sensor types 6 to 8 are left out: they are volts, amperes and percent.
+_TYPES = {"0": "cpu", "1": "gpu", "2": "battery", "3": "skin", "4": "usb", "5": "amplifier", "9": "npu"}
+_TYPES |= {"10": "npu", "11": "display", "12": "modem", "13": "soc"}  # 10 is a TPU
+_ZONES = {
+    "cpu": r"cpu|x86_pkg_temp|(big|little)core",
+    "gpu": r"gpu|g3d",
+    "npu": r"npu|nsp|tpu|apu|cdsp",
+    "battery": r"battery",
+    "skin": r"skin",
+    "soc": r"soc[-_]thermal",
+}
+_LIVE_LIST = re.compile(r"^Current temperatures from HAL:\n((?:[ \t].*\n?)*)", re.MULTILINE)
+_READING = re.compile(r"mValue=(-?[0-9]+\.[0-9]+), mType=([0-9]+),")
+
+
+def parse_thermal(dump: str, files: Mapping[str, str]) -> Thermal:
+    """The dump's cached list is never read: it holds the values of the last event, however old."""
+    header = fields(dump)
+    status = integer(header.get("Thermal Status"))
+    # Without a HAL the service says 0 whatever the temperature.
+    is_known = header.get("HAL Ready") != "false" or header.get("IsStatusOverride") == "true"
+    live = _READING.findall("".join(_LIVE_LIST.findall(dump)))
+    zones = [
+        (kind, millidegrees / 1000)
+        for zone in _folders(files, "/sys/class/thermal/")
+        for kind, pattern in _ZONES.items()
+        if re.match(pattern, zone.get("type", ""), re.IGNORECASE)
+        and (millidegrees := integer(zone.get("temp")))
+    ]
+    return Thermal(
+        status=status if is_known and status in range(7) else None,
+        celsius=_hottest((_TYPES[kind], float(value)) for value, kind in live if kind in _TYPES)
+        or _hottest(zones),
+    )
+
+
+def parse_battery(dump: str, files: Mapping[str, str]) -> Battery:
+    if "UPDATES STOPPED" in dump:  # someone has frozen or simulated the values
+        dump = ""
+    values = fields(dump)
+    if "level" not in values:
+        return _battery_from_sysfs(files)
+    chargers = [value == "true" for key, value in values.items() if key.endswith(" powered")]
+    powered = any(chargers) if chargers else None
+    if values.get("present") == "false":
+        return Battery(powered=powered)
+    percent = _percent(values["level"], positive(values.get("scale")) or 100)
+    return Battery(percent, _from_tenths(values.get("temperature")), powered)
+
+
+def _battery_from_sysfs(files: Mapping[str, str]) -> Battery:
+    # A supply whose scope is `Device` powers a mouse or a stylus.
+    supplies = [each for each in _folders(files, "/sys/class/power_supply/") if each.get("scope") != "Device"]
+    battery = next((each for each in supplies if each.get("type") == "Battery" and "capacity" in each), {})
+    chargers = [
+        each["online"] != "0" for each in supplies if "online" in each and each.get("type") != "Battery"
+    ]
+    percent = _percent(battery.get("capacity"), 100)
+    return Battery(percent, _from_tenths(battery.get("temp")), any(chargers) if chargers else None)
+
+
+def _folders(files: Mapping[str, str], prefix: str) -> list[dict[str, str]]:
+    folders: dict[str, dict[str, str]] = {}
+    for path, text in files.items():
+        if path.startswith(prefix):
+            folder, name = posixpath.split(path)
+            folders.setdefault(folder, {})[name] = text
+    return list(folders.values())
+
+
+def _hottest(readings: Iterable[tuple[str, float]]) -> dict[str, float]:
+    return {kind: round(celsius, 1) for kind, celsius in sorted(readings) if _is_plausible(celsius)}
+
+
+def _from_tenths(text: str | None) -> float | None:
+    celsius = (integer(text) or 0) / 10
+    return celsius if _is_plausible(celsius) else None
+
+
+def _is_plausible(celsius: float) -> bool:
+    """A sensor that is absent or switched off reads exactly zero, or far below it."""
+    return -20 < celsius < 150 and celsius != 0
+
+
+def _percent(text: str | None, scale: int) -> int | None:
+    level = integer(text)
+    return level * 100 // scale if level is not None and 0 <= level <= scale else None
