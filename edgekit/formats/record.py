@@ -79,6 +79,12 @@ class OffCpu(Event, tag="off_cpu"):
     all: int
 
 
+class Cache(Event, tag="cache"):
+    """From run.sh: the compile cache was `written` by this run, or `used`."""
+
+    state: str
+
+
 class Span(Event, tag="span"):
     name: str
     type: int
@@ -89,7 +95,7 @@ class Span(Event, tag="span"):
 
 E = TypeVar("E", bound=Event)
 _DECODER = msgspec.json.Decoder(
-    Stage | Failure | End | RuntimeVersion | Provider | Time | Output | Buffer | Node | Delegation | OffCpu | Span
+    Stage | Failure | End | RuntimeVersion | Provider | Time | Output | Buffer | Node | Delegation | OffCpu | Cache | Span
 )
 
 
