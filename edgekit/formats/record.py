@@ -2,7 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -93,9 +93,60 @@ class Span(Event, tag="span"):
     us: int
 
 
+class Load(Event, frozen=True, tag="load"):
+    """A probe's attempt to load a library."""
+
+    library: str
+    error: str | None = None
+
+
+class Driver(Event, frozen=True, tag="driver"):
+    library: str
+    version: str
+
+
+class DriverDevice(Event, frozen=True, tag="device"):
+    kind: str
+    name: str
+    memory_bytes: int
+    software: int
+
+
+class Detail(Event, frozen=True, tag="detail"):
+    """One more fact about the latest device, in the one field that suits its type."""
+
+    key: str
+    text: str = ""
+    number: int | None = None
+    flag: int | None = None
+    words: str | None = None
+
+
+class Answer(Event, frozen=True, tag="answer"):
+    answer: Literal["yes", "no", "unknown"]
+    reason: str
+
+
 E = TypeVar("E", bound=Event)
 _DECODER = msgspec.json.Decoder(
-    Stage | Failure | End | RuntimeVersion | Provider | Time | Output | Buffer | Node | Delegation | OffCpu | Cache | Span
+    Stage
+    | Failure
+    | End
+    | RuntimeVersion
+    | Provider
+    | Time
+    | Output
+    | Buffer
+    | Node
+    | Delegation
+    | OffCpu
+    | Cache
+    | Span
+    | Load
+    | Driver
+    | DriverDevice
+    | Detail
+    | Answer
 )
 
 
