@@ -13,9 +13,6 @@ class Progress:
     def finish(self, subject: str) -> None:
         """Nothing more will be heard of `subject`."""
 
-    def notice(self, text: str) -> None:
-        """Something the user should read once, such as a licence."""
-
     def confirm(self, question: str) -> bool:
         """Whether the user agrees; False when there is nobody to ask."""
         return False

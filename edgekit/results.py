@@ -15,9 +15,7 @@ from edgekit.manifest import Manifest
 Verdict = Literal["proven", "partial", "fell_back", "unknown"]
 
 
-class Unplaced(Struct, frozen=True):
-    """An operator that stayed on the CPU."""
-
+class Operator(Struct, frozen=True):
     op: str
     name: str | None = None
     reason: str | None = None
@@ -30,7 +28,7 @@ class Placement(Struct, frozen=True):
     share: float | None = None
     """The part of the nodes on the backend, not counting quantisation at the edges or of constants."""
     evidence: str = ""
-    on_cpu: tuple[Unplaced, ...] = ()
+    on_cpu: tuple[Operator, ...] = ()
 
 
 class Latency(Struct, frozen=True):
@@ -67,7 +65,7 @@ class Accuracy(Struct, frozen=True):
     """What the outputs were compared with, or why with nothing."""
     psnr_db: float | None = None
     outputs: tuple[OutputAccuracy, ...] = ()
-    first_wrong_op: Unplaced | None = None
+    first_wrong_op: Operator | None = None
 
 
 class TensorFile(Struct, frozen=True, omit_defaults=True):
@@ -75,6 +73,8 @@ class TensorFile(Struct, frozen=True, omit_defaults=True):
     dtype: str
     shape: tuple[int, ...]
     path: str | None = None
+    sample: int | None = None
+    """Which one, when there are several."""
     scale: float | None = None
     zero_point: int | None = None
 

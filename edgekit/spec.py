@@ -1,7 +1,7 @@
 """The spec: what the user asks for, in `edgekit.yaml` or as a model's path and flags."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -40,6 +40,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     timeout: Seconds | None = None
     min_delegated: Share | None = None
     min_psnr: Decibels | None = None
+    checks: bool | None = None
     profile: bool | None = None
     diagnose: bool | None = None
 
@@ -70,11 +71,26 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
 
 
-DEFAULTS = Settings(runs=50, warmup=3, timeout=600.0, min_delegated=0.5, min_psnr=30.0)
+class Limits(NamedTuple):
+    """The numeric settings, with their defaults."""
+
+    runs: int = 50
+    warmup: int = 3
+    timeout: float = 600.0
+    min_delegated: float = 0.5
+    min_psnr: float = 30.0
+
+    @classmethod
+    def of(cls, settings: Settings, emulated: bool = False) -> "Limits":
+        """An emulator is slow and its times mean nothing, so by default it is run only a few times."""
+        given = {name: value for name in cls._fields if (value := getattr(settings, name)) is not None}
+        return (cls(runs=3, warmup=0) if emulated else cls())._replace(**given)
 
 
 def by_name(files: tuple[str, ...] | dict[str, str] | None) -> dict[str, str]:
-    return files if isinstance(files, dict) else {f"#{place}": path for place, path in enumerate(files or (), 1)}
+    return (
+        files if isinstance(files, dict) else {f"#{place}": path for place, path in enumerate(files or (), 1)}
+    )
 
 
 class Variant(Struct, frozen=True):

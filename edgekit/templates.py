@@ -32,6 +32,15 @@ def _one_line_of_yaml(value: object) -> str:
     return "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in text)
 
 
+def _given(record: msgspec.Struct) -> list[tuple[str, object]]:
+    """The fields that hold something."""
+    return [
+        (key, value)
+        for key, value in msgspec.structs.asdict(record).items()
+        if value not in (None, "", (), {})
+    ]
+
+
 @cache
 def _environment(folders: tuple[Path, ...]) -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -42,5 +51,6 @@ def _environment(folders: tuple[Path, ...]) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["sh"] = lambda value: shlex.quote(str(value))
+    environment.filters["given"] = _given
     environment.filters["yaml"] = _one_line_of_yaml
     return environment

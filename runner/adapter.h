@@ -62,5 +62,6 @@ size_t job_input(const struct job *job, const char *name);
 void measure_tensor(struct tensor *tensor);
 
 int run_command(char **arguments);
+int patch_command(char **arguments);
 
 #endif

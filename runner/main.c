@@ -8,12 +8,15 @@
 #include <unistd.h>
 
 #include "adapter.h"
+#include "probes/probe.h"
 
 static const struct {
     const char *name;
     int (*start)(char **arguments);
 } commands[] = {
     {"run", run_command},
+    {"patch", patch_command},
+    {"probe", probe_command},
 };
 
 int main(int count, char **arguments) {

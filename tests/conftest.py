@@ -1,6 +1,7 @@
 """All tests run inside a network namespace of their own, so what they need is fetched before they enter it."""
 
 import os
+import shutil
 import sys
 
 import pytest
@@ -8,7 +9,12 @@ import pytest
 from tests import downloads
 from tests.virtual_phone import Rack, confined_command, is_confined, parts
 
-ADB_VARIABLES = ("ANDROID_SERIAL", "ADB_SERVER_SOCKET", "ANDROID_ADB_SERVER_ADDRESS", "ANDROID_ADB_SERVER_HOST")
+ADB_VARIABLES = (
+    "ANDROID_SERIAL",
+    "ADB_SERVER_SOCKET",
+    "ANDROID_ADB_SERVER_ADDRESS",
+    "ANDROID_ADB_SERVER_HOST",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -30,3 +36,19 @@ def rack(tmp_path_factory, monkeypatch):
         for name, value in rack.env.items():
             monkeypatch.setenv(name, value)
         yield rack
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """A cache with the fetched runtimes but its own store for `local`, which tests must not share."""
+    cache = tmp_path / "cache"
+    cache.mkdir()
+    (cache / "packages").symlink_to(downloads.CACHE / "packages")
+    monkeypatch.setenv("EDGEKIT_CACHE", str(cache))
+    yield cache
+    shutil.rmtree(cache)

@@ -1,2 +1,107 @@
+"""What the tests need from the network. They run without one, so all of it is fetched first, once."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+FOLDER = ROOT / ".cache" / "downloads"
+CACHE = ROOT / ".cache" / "edgekit"
+"""edgekit's own cache, filled by edgekit's own downloads."""
+
+WHEELS = FOLDER / "wheels"
+WHEELHOUSE = FOLDER / "wheelhouse"
+"""All that building and installing edgekit takes, and nothing else."""
+MODELS = FOLDER / "models"
+BLAZEFACE = MODELS / "face_detection_short_range.tflite"
+MINILM = MODELS / "minilm.onnx"
+
+# Whole wheels: for a package index on loopback, and for --libs.
+_WHEELS = [
+    ("mediapipe", "0.10.21", "manylinux_2_28_x86_64"),
+    ("ai-edge-litert", "2.3.0", "manylinux_2_27_x86_64"),
+    ("ai-edge-litert", "2.4.1", "manylinux_2_27_x86_64"),
+]
+_RUNTIMES = [
+    ("litert", "linux-x86_64", ()),
+    ("onnxruntime", "linux-x86_64", ()),
+    ("litert", "linux-aarch64", ["cpu"]),
+    ("onnxruntime", "linux-aarch64", ["cpu", "npu"]),
+    ("litert", "android-arm64", ["cpu"]),
+    ("litert", "android-x86_64", ["cpu"]),
+]
+
+
 def prepare():
-    return {}
+    """Returns the environment in which edgekit finds it all."""
+    environment = {"EDGEKIT_CACHE": str(CACHE), "ORT_DISABLE_TELEMETRY": "1", "PIP_RETRIES": "0"}
+    os.environ["EDGEKIT_CACHE"] = str(CACHE)
+    subprocess.run([sys.executable, ROOT / "runner" / "build.py"], check=True)
+    _fetch_runtimes()
+    for name, version, tag in _WHEELS:
+        if not wheel(name, version, tag):
+            _pip_download(
+                WHEELS, "--no-deps", "--platform", tag, "--python-version", "3.11", f"{name}=={version}"
+            )
+    _fetch_models()
+    _fetch_wheelhouse()
+    return environment
+
+
+def wheel(name, version, tag="x86_64"):
+    return next(WHEELS.glob(f"{name.replace('-', '_')}-{version}-*{tag}.whl"), None)
+
+
+def library(runtime, package, platform, name):
+    """A file of one of the catalog's packages."""
+    from edgekit.catalog import Catalog
+    from edgekit.runtimes.cache import package_folder
+
+    return (
+        CACHE / "packages" / package_folder(Catalog().runtime(runtime).package(package, platform)).name / name
+    )
+
+
+def _pip_download(folder, *arguments):
+    command = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", "--dest", folder]
+    subprocess.run([*command, *arguments], check=True)
+
+
+def _fetch_runtimes():
+    import edgekit
+    from edgekit.api.models import demo_model
+
+    for name, platform, backends in _RUNTIMES:
+        results = edgekit.fetch_runtime(name, platform, backends=backends)
+        if results.status != "passed":
+            sys.exit(results.findings[0].message)
+    demo_model(edgekit.Progress())
+
+
+def _fetch_models():
+    MODELS.mkdir(parents=True, exist_ok=True)
+    if MINILM.exists():
+        return
+    with zipfile.ZipFile(wheel("mediapipe", "0.10.21")) as archive:
+        for name in archive.namelist():
+            if name.endswith(".tflite"):
+                (MODELS / Path(name).name).write_bytes(archive.read(name))
+    from huggingface_hub import hf_hub_download
+
+    fetched = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", local_dir=FOLDER / "hub")
+    shutil.move(fetched, MINILM)
+
+
+def _fetch_wheelhouse():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    needed = project["build-system"]["requires"] + project["project"]["dependencies"]
+    stamp = WHEELHOUSE / hashlib.sha256(repr((needed, sys.version)).encode()).hexdigest()
+    if not stamp.exists():
+        shutil.rmtree(WHEELHOUSE, ignore_errors=True)
+        _pip_download(WHEELHOUSE, *needed)
+        stamp.touch()

@@ -8,6 +8,7 @@ import contextlib
 import json
 import types
 import typing
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -44,6 +45,12 @@ class Document(Generic[T]):
 
 def load(path: Path, kind: type[T]) -> Document[T]:
     return build(compose(path), path, kind)
+
+
+def files_in(folders: Sequence[Path], part: str) -> list[Path]:
+    """The YAML files in that subfolder of each folder."""
+    found = (path for folder in folders for path in sorted((folder / part).glob("*")))
+    return [path for path in found if path.suffix.lower() in (".yaml", ".yml")]
 
 
 def compose(path: Path) -> yaml.Node:
@@ -88,7 +95,9 @@ def option_value(text: str) -> OptionValue:
     """A bool or a number if the text is exactly how one is spelt; otherwise the text itself."""
     with contextlib.suppress(ValueError, RecursionError):
         value = json.loads(text)
-        if isinstance(value, int | float) and json.dumps(value) == text and text[-1] not in "Ny":  # NaN, Infinity
+        if (
+            isinstance(value, int | float) and json.dumps(value) == text and text[-1] not in "Ny"
+        ):  # NaN, Infinity
             return value
     return text
 
@@ -112,7 +121,7 @@ class _Builder:
         self.lines.setdefault(keys, node.start_mark.line + 1)
         self.count(node)
         origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-        if kind == OptionValue:
+        if kind in (OptionValue, OptionValue | None):
             text = self.text(node, keys)
             return text if getattr(node, "style", None) else option_value(text)
         if origin in (types.UnionType, typing.Union):
@@ -120,7 +129,9 @@ class _Builder:
                 return None
             return self.value(node, self.alternative(node, arguments), keys)
         if origin in (tuple, list):
-            items = node.value if isinstance(node, yaml.SequenceNode) else [node]  # one item needs no brackets
+            items = (
+                node.value if isinstance(node, yaml.SequenceNode) else [node]
+            )  # one item needs no brackets
             return origin(self.value(item, arguments[0], (*keys, i)) for i, item in enumerate(items))
         if origin is dict:
             return {
@@ -138,7 +149,9 @@ class _Builder:
         def is_mapping(kind: Any) -> bool:
             return typing.get_origin(kind) is dict or hasattr(kind, "__struct_fields__")
 
-        return next((kind for kind in kinds if is_mapping(kind) == isinstance(node, yaml.MappingNode)), kinds[0])
+        return next(
+            (kind for kind in kinds if is_mapping(kind) == isinstance(node, yaml.MappingNode)), kinds[0]
+        )
 
     def record(self, node: yaml.Node, kind: type[msgspec.Struct], keys: Keys) -> msgspec.Struct:
         fields, values, seen = _fields(kind), {}, set()

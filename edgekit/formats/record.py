@@ -12,50 +12,50 @@ class Event(Struct, frozen=True, tag_field="event"):
     pass
 
 
-class Stage(Event, tag="stage"):
+class Stage(Event, frozen=True, tag="stage"):
     name: str
 
 
-class Failure(Event, tag="failure"):
+class Failure(Event, frozen=True, tag="failure"):
     message: str
 
 
-class End(Event, tag="end"):
+class End(Event, frozen=True, tag="end"):
     signal: int
     timed_out: int
     peak_memory_bytes: int
 
 
-class RuntimeVersion(Event, tag="runtime"):
+class RuntimeVersion(Event, frozen=True, tag="runtime"):
     version: str
 
 
-class Provider(Event, tag="provider"):
+class Provider(Event, frozen=True, tag="provider"):
     """An accelerator or execution provider that the runtime was built with or could load."""
 
     name: str
 
 
-class Time(Event, tag="time"):
+class Time(Event, frozen=True, tag="time"):
     name: str
     ns: tuple[int, ...]
 
 
-class Output(Event, tag="output"):
+class Output(Event, frozen=True, tag="output"):
     sample: int
     name: str
     type: str
     shape: tuple[int, ...]
 
 
-class Buffer(Event, tag="buffer"):
+class Buffer(Event, frozen=True, tag="buffer"):
     name: str
     is_input: int
     offered: tuple[int, ...]
     used: int
 
 
-class Node(Event, tag="node"):
+class Node(Event, frozen=True, tag="node"):
     """An operator of the loaded model, with its provider if the runtime tells."""
 
     name: str
@@ -65,7 +65,7 @@ class Node(Event, tag="node"):
     partition: int | None = None
 
 
-class Delegation(Event, tag="delegation"):
+class Delegation(Event, frozen=True, tag="delegation"):
     name: str
     hardware: int
     nodes: int
@@ -73,19 +73,19 @@ class Delegation(Event, tag="delegation"):
     partitions: int
 
 
-class OffCpu(Event, tag="off_cpu"):
+class OffCpu(Event, frozen=True, tag="off_cpu"):
     """The runtime's own word on whether every operator is on an accelerator."""
 
     all: int
 
 
-class Cache(Event, tag="cache"):
+class Cache(Event, frozen=True, tag="cache"):
     """From run.sh: the compile cache was `written` by this run, or `used`."""
 
     state: str
 
 
-class Span(Event, tag="span"):
+class Span(Event, frozen=True, tag="span"):
     name: str
     type: int
     node: int

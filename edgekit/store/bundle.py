@@ -1,6 +1,7 @@
 """Files that belong together in one folder on the device."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -40,7 +41,7 @@ class Bundle:
 @cache
 def runner_bundle(platform: str) -> Bundle:
     if platform not in PLATFORMS:
-        is_32_bit = "64" not in platform
+        is_32_bit = re.search(r"-(arm(v.*)?|x86|i.86)$", platform) is not None
         raise EdgekitError(
             "wrong-platform",
             f"This is a {'32-bit ' * is_32_bit}{platform} device, which edgekit has no runner for.",

@@ -96,7 +96,9 @@ class Store:
             self._progress.advance(self.device.serial, len(chunk))
 
     def _script(self, name: str, size: int = 0, **values: object) -> str:
-        script = templates.render(f"store/{name}.sh.j2", root=self.root, work=self.work, format=FORMAT, **values)
+        script = templates.render(
+            f"store/{name}.sh.j2", root=self.root, work=self.work, format=FORMAT, **values
+        )
         done = run_script(self.device, script, self.transfer_deadline(size))
         if done.stdout.startswith("newer-format"):
             message = f"The store on {self.device.serial} was written by a newer edgekit."
@@ -109,7 +111,8 @@ class Store:
 def _read_holdings(listing: str) -> tuple[dict[str, str], int | None]:
     """From `prepare`: where the device has an untouched file with each hash, and its free bytes."""
     held: dict[str, str] = {}
-    folder, untouched, free_bytes = "", set(), None
+    untouched: set[str] = set()
+    folder, free_bytes = "", None
     for line in listing.split("\n"):
         match line.split(" ", 1):
             case ["free", figures] if all(each.isdecimal() for each in figures.split(" ")):

@@ -11,8 +11,8 @@ from edgekit.backends import BackendKind, TensorBufferType
 from edgekit.catalog.socs import load_socs
 from edgekit.deadline import Cancelled, Deadline
 from edgekit.facts import Battery, Capability, Thermal
-from edgekit.probe.device import probe_device
-from edgekit.probe.drivers import probe_drivers
+from edgekit.probing.device import probe_device
+from edgekit.probing.drivers import probe_drivers
 from edgekit.progress import Progress
 from edgekit.resources import CATALOG
 from edgekit.store import Store

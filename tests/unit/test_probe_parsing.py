@@ -8,10 +8,10 @@ import pytest
 from edgekit.catalog.socs import load_socs
 from edgekit.facts import Battery, Build, Capability, Cluster, Facts, Thermal
 from edgekit.formats.record import Answer, Driver, End, Failure, Load, Record, Stage
-from edgekit.probe.answers import read_answer
-from edgekit.probe.device import parse_probe
-from edgekit.probe.dump import facts_from_properties
-from edgekit.probe.parsing import MARKER
+from edgekit.probing.answers import read_answer
+from edgekit.probing.device import parse_probe
+from edgekit.probing.dump import facts_from_properties
+from edgekit.probing.parsing import MARKER
 from edgekit.resources import CATALOG
 from tests.stand_ins import dumps
 

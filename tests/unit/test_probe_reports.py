@@ -6,7 +6,7 @@ from rich.console import Console
 
 from edgekit.backends import BackendDescriptor, BackendKind
 from edgekit.facts import Battery, Build, Capability, Cluster, Cpu, Facts, Soc, Thermal
-from edgekit.probe.drivers import BUFFERS, DRIVERS
+from edgekit.probing.drivers import BUFFERS, DRIVERS
 from edgekit.reports.capabilities import matrix, report
 
 GPU = BackendDescriptor(

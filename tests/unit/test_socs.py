@@ -8,7 +8,7 @@ from edgekit.errors import UsageError
 from edgekit.facts import Soc
 from edgekit.formats import documents
 from edgekit.formats.properties import read_properties
-from edgekit.probe.soc import identify, named
+from edgekit.probing.soc import identify, named
 from edgekit.resources import CATALOG
 
 DUMPS = Path(__file__).parents[1] / "data" / "getprop"

@@ -12,13 +12,13 @@ from edgekit.catalog.socs import SocCatalog
 from edgekit.deadline import Deadline
 from edgekit.facts import Facts
 from edgekit.formats.properties import parse_properties
-from edgekit.probe import parsing
-from edgekit.probe.cpu import parse_cpu
-from edgekit.probe.dump import facts_from_properties
-from edgekit.probe.parsing import fields, integer, kilobytes, positive
-from edgekit.probe.platforms import live_platform
-from edgekit.probe.sensors import parse_battery, parse_thermal
-from edgekit.probe.soc import identify
+from edgekit.probing import parsing
+from edgekit.probing.cpu import parse_cpu
+from edgekit.probing.dump import facts_from_properties
+from edgekit.probing.parsing import fields, integer, kilobytes, positive
+from edgekit.probing.platforms import live_platform
+from edgekit.probing.sensors import parse_battery, parse_thermal
+from edgekit.probing.soc import identify
 from edgekit.transport import Device, run_script
 from edgekit.transport.local import LOCAL
 

@@ -10,8 +10,8 @@ from edgekit.deadline import Deadline
 from edgekit.errors import EdgekitError
 from edgekit.facts import Capability, Facts
 from edgekit.formats.record import Record
-from edgekit.probe import parsing
-from edgekit.probe.answers import read_answer
+from edgekit.probing import parsing
+from edgekit.probing.answers import read_answer
 from edgekit.store import Store, runner_bundle
 from edgekit.store.bundle import RUNNER
 from edgekit.transport import DeviceLost

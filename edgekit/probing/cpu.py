@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from edgekit.facts import Cluster, Cpu
-from edgekit.probe.parsing import fields, integer, positive
+from edgekit.probing.parsing import fields, integer, positive
 
 _SYSFS = "/sys/devices/system/cpu"
 # By implementer and part, as in Linux's arch/arm64/include/asm/cputype.h.

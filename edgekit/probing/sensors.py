@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from edgekit.facts import Battery, Thermal
-from edgekit.probe.parsing import fields, integer, positive
+from edgekit.probing.parsing import fields, integer, positive
 
 # Android's sensor types 6 to 8 are left out: they are volts, amperes and percent.
 _TYPES = {"0": "cpu", "1": "gpu", "2": "battery", "3": "skin", "4": "usb", "5": "amplifier", "9": "npu"}

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from edgekit.catalog.socs import SocCatalog
 from edgekit.facts import Build, Facts
-from edgekit.probe.parsing import positive
-from edgekit.probe.platforms import android_platform
-from edgekit.probe.soc import identify
+from edgekit.probing.parsing import positive
+from edgekit.probing.platforms import android_platform
+from edgekit.probing.soc import identify
 
 # Each partition's build.prop has its own spelling of a key; Android makes the plain one from them at boot.
 # The vendor's partitions know the hardware best, but can be several releases behind the system.

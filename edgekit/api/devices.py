@@ -1,0 +1,59 @@
+"""Listing, probing and cleaning devices."""
+
+from pathlib import Path
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from edgekit.api.arguments import Context, DeviceArguments, File, Files
+from edgekit.deadline import Deadline
+from edgekit.execution.folder import OutFolder
+from edgekit.facts import PLATFORMS, Facts
+from edgekit.probing.drivers import probe_drivers
+from edgekit.results import DeviceResult, Results
+from edgekit.store import Store
+from edgekit.transport import Device
+from edgekit.transport.server import AdbServer
+
+
+def devices(*, catalog: Files = ()) -> Results:
+    """Everything attached, in every state. A device that cannot be used does not fail the listing."""
+    states = {each.serial: each.state for each in AdbServer.from_environment().attached(Deadline())}
+    if not states:
+        return Results.of([])
+    context = Context({"serials": list(states), "catalog": catalog}, DeviceArguments.__annotations__)
+    found = context.fleet.visit(lambda device, facts: _described(device.serial, facts))
+    listed = tuple(replace(each, state=states[each.serial]) for each in found.devices or ())
+    return replace(found, status="passed", devices=listed)
+
+
+def probe(*, out: File | None = None, getprop: Files = (), **arguments: Unpack[DeviceArguments]) -> Results:
+    """The capability report of each device; with `out`, also as `capabilities.json` in that folder."""
+    context = Context(arguments, DeviceArguments.__annotations__, getprop)
+    folder = OutFolder(Path(out)) if out else None
+
+    def with_drivers(device: Device, facts: Facts) -> DeviceResult:
+        if facts.platform in PLATFORMS and not facts.capabilities:
+            with Store(device, str(facts.store), context.deadline, context.progress) as store:
+                facts = probe_drivers(store, facts, context.deadline)
+        return _described(device.serial, facts)
+
+    results = context.fleet.consider(_described, with_drivers)
+    if folder:
+        folder.write(folder.root / "capabilities.json", results.to_json())
+    return results
+
+
+def clean(**arguments: Unpack[DeviceArguments]) -> Results:
+    """Removes all that edgekit has put on the devices."""
+    context = Context(arguments, DeviceArguments.__annotations__)
+
+    def clean_one(device: Device, facts: Facts) -> DeviceResult:
+        freed = Store(device, str(facts.store), context.deadline, context.progress).clean()
+        return DeviceResult(device.serial, "passed", (), freed_bytes=freed)
+
+    return context.fleet.visit(clean_one)
+
+
+def _described(serial: str, facts: Facts) -> DeviceResult:
+    return DeviceResult(serial, "passed", (), facts=facts)

@@ -1,0 +1,137 @@
+"""Planning and deploying."""
+
+import contextlib
+import tempfile
+from pathlib import Path
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from edgekit.api.arguments import Context, File, Files, RunArguments, paths, settings_in
+from edgekit.backends import Backend
+from edgekit.catalog.runtimes import Package
+from edgekit.checks.model import check_model
+from edgekit.deadline import Deadline
+from edgekit.errors import FarmError
+from edgekit.execution.device import deploy_to, with_manifest
+from edgekit.execution.folder import OutFolder
+from edgekit.execution.job import Job
+from edgekit.facts import Facts
+from edgekit.findings import Finding, error, info
+from edgekit.formats import documents
+from edgekit.planning.backends import application_findings
+from edgekit.planning.planner import plan_manifest
+from edgekit.planning.request import read_request
+from edgekit.progress import Progress
+from edgekit.resources import CATALOG, DEFAULT_OUT
+from edgekit.results import DeviceResult, Results
+from edgekit.runtimes.cache import PackageCache
+from edgekit.store import runner_bundle
+from edgekit.transport.local import LOCAL
+from edgekit.transport.server import AdbServer
+
+
+def plan(
+    target: Files = (), *, out: File = DEFAULT_OUT, getprop: Files = (), **arguments: Unpack[RunArguments]
+) -> Results:
+    """Writes a manifest for each device into `out`. Nothing is downloaded or pushed."""
+    context = Context(arguments, RunArguments.__annotations__, getprop)
+    request, folder = (
+        read_request(paths(target), settings_in(arguments), context.catalog),
+        OutFolder(Path(out)),
+    )
+
+    def plan_one(serial: str, facts: Facts) -> DeviceResult:
+        runner_bundle(facts.platform)
+        manifest = plan_manifest(request, serial, facts)
+        findings, works = application_findings(manifest, facts), True
+        for model in manifest.models:
+            entries = manifest.backends_of(model)
+            wanted = [entries[backend] for backend in model.backends or entries]
+            if not any(entry.available for entry in wanted):
+                findings, works = [*(entry.refusal for entry in wanted), *findings], False
+            if any(entry.available and entry.backend == Backend.NPU for entry in wanted):
+                doubts = check_model(request.model(model.path), facts.soc, context.catalog.socs)
+                findings += [replace(each, severity="warning") for each in doubts]
+        result = DeviceResult(serial, "passed" if works else "failed", tuple(findings), facts=facts)
+        return with_manifest(result, manifest, request, folder)
+
+    return context.fleet.consider(plan_one)
+
+
+def deploy(
+    target: Files = (),
+    *,
+    out: File = DEFAULT_OUT,
+    accept_licenses: bool = False,
+    **arguments: Unpack[RunArguments],
+) -> Results:
+    """Runs models, a spec or a manifest on the devices, and writes the results into `out`.
+
+    Bad input raises UsageError, and a farm with no device to use raises FarmError. Whatever goes wrong on
+    one device is in that device's result.
+    """
+    return _deploy(
+        Context(arguments, RunArguments.__annotations__), paths(target), out, accept_licenses, arguments
+    )
+
+
+def demo(
+    *, out: File = DEFAULT_OUT, accept_licenses: bool = False, **arguments: Unpack[RunArguments]
+) -> Results:
+    """Deploys BlazeFace to the attached devices or, if there are none, to this computer."""
+    context, notes = Context(arguments, RunArguments.__annotations__), []
+    if not context.fleet.is_chosen:
+        attached = []
+        with contextlib.suppress(FarmError):  # without adb there is still this computer
+            attached = AdbServer.from_environment().attached(context.deadline)
+        if attached:
+            arguments["all_devices"] = True
+        else:
+            arguments["serials"] = LOCAL
+            notes.append(
+                info("no-device", "No device is attached, so the demo ran on this computer, as `local`.")
+            )
+        context = Context(arguments, RunArguments.__annotations__)
+    return _deploy(context, [demo_model(context.progress)], out, accept_licenses, arguments, *notes)
+
+
+def demo_model(progress: Progress) -> Path:
+    package = documents.load(CATALOG / "demo.yaml", Package).value
+    model = PackageCache(Deadline(), progress).file(package, Path(package.files[0]).name)
+    assert model is not None
+    return Path(str(model.source))
+
+
+def _deploy(
+    context: Context,
+    targets: list[Path],
+    out: File,
+    accept_licenses: bool,
+    arguments: RunArguments,
+    *notes: Finding,
+) -> Results:
+    request, folder = read_request(targets, settings_in(arguments), context.catalog), OutFolder(Path(out))
+    packages = PackageCache(context.deadline, context.progress, accept_licenses)
+
+    def save(results: Results) -> Results:
+        folder.write(folder.root / "results.json", results.to_json())
+        return results
+
+    with tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch:
+        job = Job(request, folder, Path(scratch), packages, context.deadline, context.progress)
+        job.check_files()
+        # An earlier run's results must not pass for this one's.
+        try:
+            results = context.fleet.visit(lambda device, facts: deploy_to(job, device, facts))
+        except FarmError as problem:
+            save(Results(1, problem.status, (problem.finding,)))
+            raise
+        except KeyboardInterrupt:
+            save(
+                Results(
+                    1, "error", (error("interrupted", "The deployment was interrupted.", "Run it again."),)
+                )
+            )
+            raise
+    return save(replace(results, findings=(*notes, *results.findings, *packages.notices)))

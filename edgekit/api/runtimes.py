@@ -1,0 +1,78 @@
+"""The catalog's runtimes, and fetching them ahead of their first use."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from edgekit.api.arguments import Files, paths
+from edgekit.catalog import Catalog
+from edgekit.catalog.runtimes import Package, Runtime
+from edgekit.deadline import Deadline
+from edgekit.errors import EdgekitError, Status, UsageError, suggest
+from edgekit.facts import PLATFORMS
+from edgekit.progress import Progress
+from edgekit.results import PackageStatus, Results, worst
+from edgekit.runtimes.cache import PackageCache, is_cached, package_folder
+
+
+def list_runtimes(*, catalog: Files = ()) -> Results:
+    """Every package of every runtime, and whether it is in the cache."""
+    runtimes = Catalog(paths(catalog)).runtimes.values()
+    return Results(
+        1,
+        "passed",
+        (),
+        packages=tuple(_status(each, package) for each in runtimes for package in each.packages),
+    )
+
+
+def fetch_runtime(
+    name: str,
+    targets: str | Iterable[str],
+    *,
+    backends: Iterable[str] = (),
+    accept_licenses: bool = False,
+    catalog: Files = (),
+    progress: Progress | None = None,
+) -> Results:
+    """Fetches the files of every backend, or of those named. One package that fails does not stop the rest."""
+    runtime = Catalog(paths(catalog)).runtime(name)
+    platforms = [each.lower() for each in ([targets] if isinstance(targets, str) else targets)]
+    wanted = {each.strip().lower() for each in backends}
+    for given, known, what in ((platforms, PLATFORMS, "platform"), (wanted, runtime.backends, "backend")):
+        for unknown in set(given) - set(known):
+            raise UsageError(f"There is no {what} '{unknown}'.", suggest(unknown, known))
+    packages = [
+        each
+        for each in runtime.packages
+        if each.platform in platforms and (not wanted or wanted & set(each.backends))
+    ]
+    cache = PackageCache(Deadline(), progress or Progress(), accept_licenses)
+    findings = []
+    statuses: list[Status] = []
+    for package in packages:
+        try:
+            cache.fetch(package)
+        except EdgekitError as problem:
+            declined = problem.finding.code == "licence-required"
+            findings.append(replace(problem.finding, severity="warning") if declined else problem.finding)
+            statuses.append("passed" if declined else problem.status)
+    return Results(
+        1,
+        worst(statuses),
+        (*findings, *cache.notices),
+        packages=tuple(_status(runtime, each) for each in packages),
+    )
+
+
+def _status(runtime: Runtime, package: Package) -> PackageStatus:
+    return PackageStatus(
+        runtime.name,
+        package.platform,
+        package.name,
+        package.version,
+        package.backends,
+        package.licence,
+        pinned=package.sha256 is not None,
+        path=str(package_folder(package)) if is_cached(package) else None,
+    )

@@ -1,0 +1,1 @@
+"""What can be seen to be wrong before anything is pushed. Nothing here touches a device."""

@@ -1,0 +1,21 @@
+"""The command line. Commands import the rest of edgekit only when they run, so that `--help` is quick."""
+
+import click
+
+from edgekit.cli.devices import clean, devices, probe
+from edgekit.cli.models import demo, deploy, plan
+from edgekit.cli.runtimes import runtimes
+
+
+@click.group(
+    commands=[demo, devices, probe, plan, deploy, runtimes, clean],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="edgekit")
+def main() -> None:
+    """Run ML models on phones and edge boards, and prove where they ran.
+
+    \b
+    Start with:  edgekit demo
+    Then:        edgekit deploy model.tflite
+    """

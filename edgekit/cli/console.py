@@ -1,0 +1,124 @@
+"""Runs a command: shows its progress, prints its results or its error, and exits with its status."""
+
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import NoReturn
+
+import click
+from rich import progress as bars
+from rich.console import Console, RenderableType
+
+from edgekit.errors import EdgekitError
+from edgekit.findings import error
+from edgekit.progress import Progress
+from edgekit.reports import terminal
+from edgekit.reports.text import plain, size
+from edgekit.results import Results
+
+_INTERRUPTED = 130
+
+
+def run(
+    work: Callable[[Progress], Results], show: Callable[[Results], RenderableType], as_json: bool
+) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job winds down like Ctrl-C
+    out, err = _console(stderr=False), _console(stderr=True)
+    live = _Live(err) if err.is_interactive else None
+    try:
+        with live.bars if live else contextlib.nullcontext():
+            results = work(live or (Progress() if as_json else _Lines(out)))
+    except (EdgekitError, KeyboardInterrupt) as problem:
+        known = isinstance(problem, EdgekitError)
+        finding = (
+            problem.finding if isinstance(problem, EdgekitError) else error("interrupted", "Interrupted.")
+        )
+        results = Results(1, problem.status if isinstance(problem, EdgekitError) else "error", (finding,))
+        if as_json:
+            click.echo(results.to_json(), nl=False)
+        err.print(terminal.finding(finding), soft_wrap=True)
+        sys.exit(results.exit_status if known else _INTERRUPTED)
+    if as_json:
+        click.echo(results.to_json(), nl=False)
+    else:
+        out.print(show(results))
+        for line in terminal.findings(results):
+            out.print(line, soft_wrap=True)
+    sys.exit(results.exit_status)
+
+
+def _console(stderr: bool) -> Console:
+    """A log has no width, so nothing in it is cut or folded."""
+    stream = sys.stderr if stderr else sys.stdout
+    if reconfigure := getattr(stream, "reconfigure", None):
+        reconfigure(errors="replace")
+    return Console(
+        stderr=stderr, highlight=False, markup=False, emoji=False, width=None if stream.isatty() else 200
+    )
+
+
+class _Lines(Progress):
+    """For a log: a line for each step."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+
+    def step(self, subject: str, doing: str, total_bytes: int | None = None) -> None:
+        if doing not in ("probing", "preparing") and (total_bytes or doing not in ("downloading", "sending")):
+            self._console.print(
+                plain(f"{subject}: {doing} {size(total_bytes) if total_bytes else ''}".strip()),
+                soft_wrap=True,
+            )
+
+
+class _Live(Progress):
+    """For a terminal: a row for each device and download."""
+
+    def __init__(self, console: Console) -> None:
+        self._console, self._lock = console, threading.Lock()
+        self._rows: dict[str, bars.TaskID] = {}
+        self.bars = bars.Progress(
+            bars.SpinnerColumn(),
+            bars.TextColumn("{task.description}", markup=False),
+            _IfCounted(bars.BarColumn(bar_width=20)),
+            _IfCounted(bars.DownloadColumn()),
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+        )
+
+    def step(self, subject: str, doing: str, total_bytes: int | None = None) -> None:
+        row = self._rows.get(subject)
+        if row is None:
+            row = self._rows[subject] = self.bars.add_task("")
+        self.bars.reset(row, total=total_bytes or 0, description=plain(f"{subject}  {doing}").plain)
+
+    def advance(self, subject: str, done_bytes: int) -> None:
+        self.bars.advance(self._rows[subject], done_bytes)
+
+    def finish(self, subject: str) -> None:
+        if subject in self._rows:
+            self.bars.remove_task(self._rows.pop(subject))
+
+    def confirm(self, question: str) -> bool:
+        if not sys.stdin.isatty():
+            return False
+        with self._lock:
+            self.bars.stop()
+            try:
+                return click.confirm(plain(question).plain, err=True)
+            except click.Abort:
+                return False
+            finally:
+                self.bars.start()
+
+
+class _IfCounted(bars.ProgressColumn):
+    def __init__(self, column: bars.ProgressColumn) -> None:
+        super().__init__()
+        self._column = column
+
+    def render(self, task: bars.Task) -> RenderableType:
+        return self._column.render(task) if task.total else ""

@@ -1,0 +1,57 @@
+"""devices, probe and clean."""
+
+from typing import Any
+
+import click
+
+from edgekit.cli import flags
+
+
+@click.command()
+@flags.catalog
+@flags.as_json
+def devices(catalog: tuple[str, ...], as_json: bool) -> None:
+    """List everything attached, in every state.
+
+    \b
+      edgekit devices
+    """
+    from edgekit.api import devices as api
+    from edgekit.cli.console import run
+    from edgekit.reports import terminal
+
+    run(lambda _: api.devices(catalog=catalog), terminal.devices, as_json)
+
+
+@click.command()
+@flags.devices
+@flags.getprop
+@flags.soc
+@click.option("--out", metavar="DIR", help="Also write capabilities.json there.")
+def probe(as_json: bool, **arguments: Any) -> None:
+    """Report what each device has: SoC, memory, temperature, drivers and buffer types.
+
+    \b
+      edgekit probe --all
+      edgekit probe --getprop saved.txt
+    """
+    from edgekit.api import devices as api
+    from edgekit.cli.console import run
+    from edgekit.reports import terminal
+
+    run(lambda progress: api.probe(progress=progress, **arguments), terminal.probe, as_json)
+
+
+@click.command()
+@flags.devices
+def clean(as_json: bool, **arguments: Any) -> None:
+    """Remove all that edgekit has put on devices.
+
+    \b
+      edgekit clean --all
+    """
+    from edgekit.api import devices as api
+    from edgekit.cli.console import run
+    from edgekit.reports import terminal
+
+    run(lambda progress: api.clean(progress=progress, **arguments), terminal.cleaned, as_json)

@@ -1,0 +1,89 @@
+"""deploy, demo and plan."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+from edgekit.cli import flags
+
+
+@click.command()
+@click.argument("target", nargs=-1, type=click.Path())
+@flags.devices
+@flags.soc
+@flags.settings
+@flags.accept_licenses
+@flags.out
+def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Run models on devices, and check where they ran and what they gave.
+
+    TARGET is one or more models, a spec, or a manifest that `plan` wrote; by default edgekit.yaml.
+
+    \b
+      edgekit deploy model.tflite
+      edgekit deploy model.onnx --all --backend npu,cpu --input x.npy
+    """
+    from edgekit.api import models
+    from edgekit.cli.console import run
+    from edgekit.reports import terminal
+
+    show = partial(terminal.deployment, out=arguments["out"])
+    run(lambda progress: models.deploy(target, progress=progress, **_scoped(arguments)), show, as_json)
+
+
+@click.command()
+@flags.devices
+@flags.soc
+@flags.settings
+@flags.accept_licenses
+@flags.out
+def demo(as_json: bool, **arguments: Any) -> None:
+    """Run a real face detector on the attached devices, or else on this computer.
+
+    \b
+      edgekit demo
+    """
+    from edgekit.api import models
+    from edgekit.cli.console import run
+    from edgekit.reports import terminal
+
+    show = partial(terminal.deployment, out=arguments["out"])
+    run(lambda progress: models.demo(progress=progress, **_scoped(arguments)), show, as_json)
+
+
+@click.command()
+@click.argument("target", nargs=-1, type=click.Path())
+@flags.devices
+@flags.getprop
+@flags.soc
+@flags.settings
+@flags.out
+def plan(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Write each device's manifest; download and push nothing.
+
+    \b
+      edgekit plan model.tflite --all
+      edgekit plan edgekit.yaml --soc SM8650
+    """
+    from edgekit.api import models
+    from edgekit.cli.console import run
+    from edgekit.reports import terminal
+
+    show = partial(terminal.plan, out=arguments["out"])
+    run(lambda progress: models.plan(target, progress=progress, **_scoped(arguments)), show, as_json)
+
+
+def _scoped(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Sorts `--option` by backend. A key can have dots of its own, so a prefix counts only if it is a backend's."""
+    from edgekit.formats.documents import option_value
+
+    backends = {name.lower(): name for name in ("npu", "gpu", "cpu", "all", *(arguments["backends"] or ()))}
+    options: dict[str, dict[str, object]] = {}
+    for key, value in arguments["options"]:
+        prefix, dot, rest = key.partition(".")
+        has_custom = len(backends) > 4
+        is_scoped = dot and (prefix.lower() in backends or not has_custom)
+        backend, name = (backends.get(prefix.lower(), prefix), rest) if is_scoped else ("all", key)
+        options.setdefault(backend, {})[name] = option_value(value)
+    return arguments | {"options": options}

@@ -1,0 +1,59 @@
+"""runtimes list and runtimes fetch."""
+
+from typing import Any
+
+import click
+
+from edgekit.cli import flags
+
+
+@click.group(invoke_without_command=True)
+@flags.as_json
+@click.pass_context
+def runtimes(context: click.Context, as_json: bool) -> None:
+    """List the runtimes, or fetch one ahead of its first use."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_runtimes, as_json=as_json)
+
+
+@runtimes.command("list")
+@flags.catalog
+@flags.as_json
+def list_runtimes(catalog: tuple[str, ...], as_json: bool) -> None:
+    """List each runtime's packages, and which are in the cache.
+
+    \b
+      edgekit runtimes list
+    """
+    from edgekit.api import runtimes as api
+    from edgekit.cli.console import run
+    from edgekit.reports import terminal
+
+    run(lambda _: api.list_runtimes(catalog=catalog or ()), terminal.packages, as_json)
+
+
+@runtimes.command()
+@click.argument("name")
+@click.option(
+    "--target", "targets", multiple=True, required=True, metavar="PLATFORM", help="Such as android-arm64."
+)
+@click.option("--backend", "backends", multiple=True, metavar="B", help="Only this backend's files.")
+@flags.accept_licenses
+@flags.catalog
+@flags.as_json
+def fetch(name: str, backends: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Fetch every backend's files for a platform into the cache.
+
+    \b
+      edgekit runtimes fetch litert --target android-arm64
+    """
+    from edgekit.api import runtimes as api
+    from edgekit.cli.console import run
+    from edgekit.reports import terminal
+
+    names = [each for text in backends for each in text.split(",")]
+    run(
+        lambda progress: api.fetch_runtime(name, backends=names, progress=progress, **arguments),
+        terminal.packages,
+        as_json,
+    )

@@ -1,0 +1,1 @@
+"""One device from start to finish."""

@@ -1,0 +1,186 @@
+"""One model on one backend: run it, and judge whether it works."""
+
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from edgekit.backends import Backend
+from edgekit.execution import comparison, diagnosis
+from edgekit.execution.launch import BadAnswer, Outcome, Outputs
+from edgekit.execution.session import Session
+from edgekit.findings import Finding, error, warning
+from edgekit.formats.record import Record
+from edgekit.judging import findings as words
+from edgekit.judging import profile
+from edgekit.judging.failures import explain, judge_failure
+from edgekit.judging.measurements import measured, single_time
+from edgekit.judging.placement import is_placed, judge_placement, used_cache
+from edgekit.manifest import ManifestBackend
+from edgekit.results import Accuracy, Run, TensorFile
+
+_PROFILED_RUNS = 5
+
+
+class Attempt:
+    def __init__(self, session: Session, entry: ManifestBackend, run: Run) -> None:
+        self._session, self._entry, self._run = session, entry, run
+        self._job, self._model, self._backend = session.job, session.model, entry.backend
+        self._runtime = self._job.catalog.runtime(entry.runtime)
+        self._graph = self._job.graph(self._model, entry.path)
+        self._folder = self._job.out.place(session.folder, entry.backend)
+        self._findings: list[Finding] = []
+
+    def make(self) -> Run:
+        try:
+            self._make()
+        except BadAnswer as problem:
+            self._findings.append(problem.finding)
+        findings = sorted((*self._findings, *self._run.findings), key=lambda each: each.severity != "error")
+        errors = [each.code for each in findings if each.severity == "error"]
+        status = "error" if "no-space" in errors else "failed" if errors else "passed"
+        return replace(self._run, status=status, findings=tuple(findings))
+
+    def _make(self) -> None:
+        session = self._session
+        session.tell(f"running on the {self._backend}")
+        outcome = session.launch(self._backend)
+        if outcome.cache == "used" and outcome.status and self._failure(outcome)[0].code != "timeout":
+            outcome = session.launch(self._backend)  # run.sh has dropped the cache, which may be to blame
+        log = self._job.out.write(self._folder / "log.txt", outcome.log)
+        shown = self._runtime.evidence.emulated
+        emulated = self._run.emulated or bool(shown and re.search(shown, outcome.log))
+        self._run = replace(measured(self._run, outcome.record), log=log, emulated=emulated)
+        if not outcome.completed:
+            causes = self._failure(outcome)
+            unexplained = causes[0].code == "run-failed"
+            self._findings += [
+                *self._buffer_findings(),
+                *(self._shape_findings() if unexplained else []),
+                *causes,
+            ]
+            return
+        if outcome.status:
+            self._findings += [replace(each, severity="warning") for each in self._failure(outcome)]
+
+        outputs = session.launcher.outputs(outcome)
+        self._run = replace(self._run, outputs=self._save(outputs))
+        if self._judge_placement(outcome):
+            self._judge_accuracy(outputs)
+            if self._model.profile:
+                self._profile()
+
+    def _failure(self, outcome: Outcome) -> list[Finding]:
+        signatures, timeout = self._job.catalog.signatures, self._session.limits.timeout
+        return judge_failure(outcome.status, outcome.record, outcome.log, signatures, timeout)
+
+    def _judge_placement(self, outcome: Outcome) -> bool:
+        session, evidence, record, log = self._session, self._runtime.evidence, outcome.record, outcome.log
+        cold_ms = warm_ms = None
+        if outcome.cache == "used":
+            cold = Record.parse(session.launcher.read(outcome.folder, "cold.jsonl"))
+            cold_ms, warm_ms = single_time(cold, "load"), self._run.load_ms
+            if used_cache(record, log, evidence):
+                record, log = cold, session.launcher.read(outcome.folder, "cold.txt").decode(errors="replace")
+        placement = judge_placement(self._backend, record, log, self._graph, evidence)
+        placed = is_placed(placement, session.limits.min_delegated)
+        if outcome.cache == "written" and placed:
+            session.tell(f"loading from the cache on the {self._backend}")
+            again = session.launch(self._backend, "--samples", "0")
+            cold_ms, warm_ms = self._run.load_ms, single_time(again.record, "load")
+        self._run = replace(self._run, placement=placement, cold_load_ms=cold_ms, warm_load_ms=warm_ms)
+        if not placed:
+            self._findings += explain(log, self._job.catalog.signatures) or self._shape_findings()
+        self._findings += words.placement_findings(
+            self._backend, placement, placed, session.limits.min_delegated
+        )
+        return placed
+
+    def _shape_findings(self) -> list[Finding]:
+        """Dynamic dimensions that the runtime could not be told before it compiled."""
+        inputs, can_be_told = self._job.inputs(self._model), bool(self._runtime.dim_prefix)
+        sizes = inputs.guessed | inputs.fixed
+        unnamed = {
+            f"{tensor.name}:{axis}"
+            for tensor in inputs.graph.inputs
+            for axis in range(len(tensor.shape or ()))
+        }
+        hopeless = {name: size for name, size in sizes.items() if name in unnamed or not can_be_told}
+        if not self._runtime.capabilities(self._backend).has("dynamic_shapes", False) or not (
+            hopeless or inputs.guessed
+        ):
+            return []
+        return [words.dynamic_shape(self._backend, hopeless or inputs.guessed, not hopeless)]
+
+    def _buffer_findings(self) -> list[Finding]:
+        forced = self._model.buffer_type
+        refused = [each for each in self._run.buffers if forced and each.used not in each.offered]
+        return [
+            error(
+                "buffer-type",
+                f"The {self._backend} cannot use a {forced} buffer for '{each.name}'.",
+                f"It offers {', '.join(each.offered)}.",
+            )
+            for each in refused[:1]
+        ]
+
+    def _judge_accuracy(self, outputs: Outputs) -> None:
+        session, model = self._session, self._model
+        own_reference = model.reference in (None, self._entry.path)
+        if expected := self._job.expected(model):
+            accuracy = comparison.against_files(outputs, self._graph, expected, session.rule)
+        elif self._backend == Backend.CPU and own_reference:
+            self._run = replace(
+                self._run, accuracy=Accuracy("unchecked", "A run on the CPU is the reference.")
+            )
+            return
+        elif isinstance(reference := session.reference, str):
+            accuracy = Accuracy("unchecked", reference)
+        else:
+            label = f"{Path(model.reference).name} on the CPU" if model.reference else "the CPU's"
+            its_graph = self._job.graph(model, model.reference)
+            accuracy = comparison.against_run(outputs, self._graph, reference, its_graph, session.rule, label)
+            if accuracy.verdict == "wrong" and not model.reference and diagnosis.is_wanted(session):
+                wrong = next(each for each in accuracy.outputs if each.verdict == "wrong")
+                first = diagnosis.diagnose(
+                    session, self._backend, wrong, reference.array(wrong.name, wrong.worst_sample)
+                )
+                accuracy = replace(accuracy, first_wrong_op=first)
+        can_diagnose = not (expected or model.reference or diagnosis.is_wanted(session))
+        self._findings += words.accuracy_findings(self._backend, accuracy, can_diagnose)
+        self._run = replace(self._run, accuracy=accuracy)
+
+    def _profile(self) -> None:
+        """In a process of its own, because profiling slows a run; and without the cache, which hides names."""
+        session, backend = self._session, self._backend
+        session.tell(f"profiling on the {backend}")
+        settings = [word for key, value in self._entry.profiling.items() for word in ("--set", key, value)]
+        counts = ("--samples", "1", "--warmup", "0", "--runs", str(_PROFILED_RUNS))
+        outcome = session.launch(backend, "--profile", *counts, *settings, cached=False)
+        trace, cycles = (
+            session.launcher.read(outcome.folder, name) for name in ("profile.json", "operators.csv")
+        )
+        runs = profile.inferences(backend, outcome.record, trace, self._graph, self._runtime.evidence)[1:]
+        if not (outcome.completed and runs):
+            log = self._job.out.write(self._folder / "profile-log.txt", outcome.log)
+            self._findings.append(
+                warning("no-profile", f"The runtime gave no profile on the {backend}.", f"See {log}.")
+            )
+            return
+        runs = profile.split_partitions(runs, cycles.decode(errors="replace"), outcome.record, backend)
+        path = self._job.out.write(self._folder / "trace.json", profile.as_trace(runs))
+        self._run = replace(self._run, profile=profile.summarise(runs, path))
+
+    def _save(self, outputs: Outputs) -> tuple[TensorFile, ...]:
+        declared, saved = {tensor.name: tensor for tensor in self._graph.outputs}, []
+        for sample in range(outputs.count):
+            number = sample if outputs.count > 1 else None
+            folder = self._folder / "outputs" / ("" if number is None else str(number))
+            for name, dtype in outputs.types.items():
+                array, tensor = outputs.array(name, sample), declared.get(name)
+                scale, zero_point = (
+                    (tensor.scale, tensor.zero_point) if tensor and tensor.scale else (None, None)
+                )
+                path = self._job.out.write_tensor(folder, name, array)
+                saved.append(TensorFile(name, dtype, array.shape, path, number, scale, zero_point))
+        return tuple(saved)

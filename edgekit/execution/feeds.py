@@ -1,0 +1,114 @@
+"""A model's inputs as the runner reads them: a raw file for each, with one sample after another."""
+
+import contextlib
+import math
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edgekit.errors import UsageError
+from edgekit.formats import tensors
+from edgekit.formats.blob import Blob
+from edgekit.formats.model import Graph, Tensor
+from edgekit.formats.tensors import Array, Samples
+from edgekit.planning.inputs import Inputs, files_for
+from edgekit.spec import Settings
+from edgekit.store import Bundle
+
+
+@dataclass(frozen=True)
+class Feed:
+    bundle: Bundle
+    tensors: tuple[tuple[Tensor, tuple[int, ...], str], ...]
+    """Each input with its shape and the name of its file."""
+
+
+def write_feed(inputs: Inputs, graph: Graph, scratch: Path) -> Feed:
+    """For the graph that the inputs are for, or for its reference, which may name and quantise them otherwise."""
+    pairs = pair_up(graph.inputs, inputs.graph.inputs, "inputs")
+    shapes = [_shape_for(taker, giver, inputs.shapes[giver.name]) for taker, giver in pairs]
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    names = [f"input-{place}.bin" for place in range(len(pairs))]
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context((folder / name).open("wb")) for name in names]
+        for sample in range(inputs.samples.count):
+            arrays = inputs.arrays(sample)
+            for file, (taker, giver) in zip(files, pairs, strict=True):
+                tensors.to_raw(_converted(arrays[giver.name], giver, taker), taker.dtype).tofile(file)
+    bundle = Bundle({name: Blob.of(folder / name) for name in names})
+    return Feed(bundle, tuple(zip(graph.inputs, shapes, names, strict=True)))
+
+
+def keep_expected(settings: Settings, inputs: Inputs, scratch: Path) -> Samples | None:
+    """A copy of the known outputs: they may be an earlier run's, which this run is about to replace."""
+    outputs = inputs.graph.outputs
+    if not (files := files_for(outputs, settings.expected)):
+        return None
+    given = Samples(files, outputs, "output")
+    if given.count != inputs.samples.count:
+        message = f"There are {inputs.samples.count} input samples and {given.count} of expected outputs."
+        raise UsageError(message, "Give --expected one file for each sample.")
+    for sample in range(given.count):
+        values, sources = given.sample(sample)
+        for tensor in outputs:
+            if tensor.name in values:
+                _check_expected(values[tensor.name], sources[tensor.name], tensor)
+
+    def copy(path: Path) -> str:
+        target = Path(tempfile.mkdtemp(dir=scratch), path.name)
+        return str(shutil.copytree(path, target) if path.is_dir() else shutil.copyfile(path, target))
+
+    return Samples({key: copy(Path(path)) for key, path in files.items()}, outputs, "output")
+
+
+def pair_up(ours: tuple[Tensor, ...], theirs: tuple[Tensor, ...], what: str) -> list[tuple[Tensor, Tensor]]:
+    """By name if the names are the same, else by place."""
+    by_name = {tensor.name: tensor for tensor in theirs}
+    if all(tensor.name in by_name for tensor in ours):
+        return [(tensor, by_name[tensor.name]) for tensor in ours]
+    if len(ours) != len(theirs):
+        message = f"The model and its reference have different {what}: {len(ours)} against {len(theirs)}."
+        raise UsageError(message, "Give the model that this one was made from.")
+    return list(zip(ours, theirs, strict=True))
+
+
+def _fits(tensor: Tensor, shape: tuple[int, ...]) -> bool:
+    declared = shape if tensor.shape is None else tensor.shape
+    return len(declared) == len(shape) and all(
+        isinstance(a, str) or a == b for a, b in zip(declared, shape, strict=True)
+    )
+
+
+def _shape_for(taker: Tensor, giver: Tensor, shape: tuple[int, ...]) -> tuple[int, ...]:
+    if not _fits(taker, shape):
+        message = (
+            f"The reference takes '{taker.name}' as {taker}, and the model '{giver.name}' as {list(shape)}."
+        )
+        raise UsageError(message, "Give the model that this one was made from.")
+    return shape
+
+
+def _check_expected(value: Array | Path, source: Path, tensor: Tensor) -> None:
+    if isinstance(value, Path):
+        sizes = [size for size in tensor.shape or () if isinstance(size, int)]
+        is_static = tensor.shape is not None and not tensor.dynamic and tensor.dtype in tensors.DTYPES
+        fits = not is_static or value.stat().st_size == math.prod(sizes) * tensors.item_size(tensor.dtype)
+    else:
+        fits = value.dtype.kind in "biufc" and (not tensor.shape or _fits(tensor, value.shape))
+    if not fits:
+        raise UsageError(
+            f"{source} does not have the form of '{tensor.name}', {tensor}.", "Save it as that output."
+        )
+
+
+def _converted(array: Array, giver: Tensor, taker: Tensor) -> Array:
+    if (giver.dtype, giver.scale, giver.zero_point) == (taker.dtype, taker.scale, taker.zero_point):
+        return array
+    real = (array.astype("float64") - giver.zero_point) * giver.scale if giver.scale else array
+    if not taker.scale:
+        return real
+    limits = np.iinfo(taker.dtype)
+    return np.asarray(np.clip(np.round(real / taker.scale) + taker.zero_point, limits.min, limits.max))

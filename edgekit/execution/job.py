@@ -1,0 +1,96 @@
+"""What all the devices of one deployment share. Each file is read, hashed and downloaded once."""
+
+from functools import partial
+from pathlib import Path
+
+from edgekit.deadline import Deadline
+from edgekit.execution.feeds import Feed, keep_expected, pair_up, write_feed
+from edgekit.execution.folder import OutFolder
+from edgekit.formats.blob import Blob
+from edgekit.formats.model import Graph
+from edgekit.formats.tensors import Samples
+from edgekit.manifest import ManifestModel
+from edgekit.once import Once
+from edgekit.planning.inputs import Inputs
+from edgekit.planning.planner import portable_models
+from edgekit.planning.request import Request
+from edgekit.progress import Progress
+from edgekit.results import TensorFile
+from edgekit.runtimes.cache import PackageCache
+from edgekit.runtimes.libraries import Libraries
+from edgekit.store import Bundle
+
+
+class Job:
+    def __init__(
+        self,
+        request: Request,
+        out: OutFolder,
+        scratch: Path,
+        packages: PackageCache,
+        deadline: Deadline,
+        progress: Progress,
+    ) -> None:
+        self.request, self.catalog, self.out, self.scratch = request, request.catalog, out, scratch
+        self.deadline, self.progress = deadline, progress
+        self.libraries = Libraries(packages, self.catalog.runtimes.values(), scratch)
+        self._once = Once()
+
+    def check_files(self) -> None:
+        """Reads the user's inputs and libraries, so that a bad one is refused before any device is touched."""
+        for model in portable_models(self.request):
+            self.libraries.offers(model.libs)
+            self.expected(model)
+            for path in filter(None, (model.path, model.reference)):
+                pair_up(self.graph(model).outputs, self.graph(model, path).outputs, "outputs")
+                self.feed(model, path)
+
+    def graph(self, model: ManifestModel, path: str | None = None) -> Graph:
+        """The model's signature, in its own file or in its reference's."""
+        own = self.request.model(model.path).graph(model.signature)
+        if path in (None, model.path):
+            return own
+        other = self.request.model(str(path))
+        return next((graph for graph in other.graphs if graph.key == own.key), other.graphs[0])
+
+    def model_bundle(self, path: str) -> Bundle:
+        model = self.request.model(path)
+        files = {model.path.name: model.path} | model.companions
+        return Bundle({name: self._once(file, partial(Blob.of, file)) for name, file in files.items()})
+
+    def inputs(self, model: ManifestModel) -> Inputs:
+        return self._once(_key("inputs", model), lambda: Inputs(self.graph(model), model))
+
+    def feed(self, model: ManifestModel, path: str) -> Feed:
+        graph = self.graph(model, path)
+        return self._once(_key(path, model), lambda: write_feed(self.inputs(model), graph, self.scratch))
+
+    def expected(self, model: ManifestModel) -> Samples | None:
+        key = _key(f"expected {model.expected}", model)
+        return self._once(key, lambda: keep_expected(model, self.inputs(model), self.scratch))
+
+    def input_files(self, model: ManifestModel, folder: Path) -> tuple[TensorFile, ...]:
+        """Saves the generated inputs in the folder, so that the run can be repeated elsewhere."""
+
+        def save() -> tuple[TensorFile, ...]:
+            inputs = self.inputs(model)
+            arrays = inputs.arrays(0) if inputs.generated else {}
+            return tuple(
+                TensorFile(
+                    each.name,
+                    each.dtype,
+                    inputs.shapes[each.name],
+                    self.out.write_tensor(folder, each.name, arrays[each.name])
+                    if each.name in inputs.generated
+                    else None,
+                    scale=each.scale,
+                    zero_point=each.zero_point if each.scale else None,
+                )
+                for each in inputs.graph.inputs
+            )
+
+        return self._once(_key(f"saved in {folder}", model), save)
+
+
+def _key(what: str, model: ManifestModel) -> str:
+    return repr((what, model.path, model.signature, model.inputs, model.dims))

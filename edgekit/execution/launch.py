@@ -1,0 +1,107 @@
+"""Starts run.sh on the device, and brings back what it left."""
+
+import io
+import itertools
+import math
+import shlex
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from edgekit.errors import EdgekitError
+from edgekit.execution.job import Job
+from edgekit.formats import record as events
+from edgekit.formats import tensors
+from edgekit.formats.record import Record
+from edgekit.formats.tensors import Array
+from edgekit.store import Store
+
+_GRACE_SECONDS = 30  # the runner keeps its own time; this is for a device that has stopped answering
+_MAX_TEXT_BYTES = 128 << 20
+_MAX_OUTPUT_BYTES = 32 << 30
+
+
+class BadAnswer(EdgekitError):
+    def __init__(self, what: str) -> None:
+        super().__init__("run-failed", f"The device's {what}.", "Run it again, with fewer runs or samples.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    log: str
+    record: Record
+    folder: str
+
+    @property
+    def completed(self) -> bool:
+        """Also when the runtime then crashed while it shut down."""
+        return self.record.stage in ("close", "done")
+
+    @property
+    def cache(self) -> str | None:
+        return event.state if (event := self.record.last(events.Cache)) else None
+
+
+class Launcher:
+    def __init__(self, job: Job, store: Store, deployment: str) -> None:
+        self._job, self._store, self._script = job, store, f"{deployment}/run.sh"
+        self._numbers = itertools.count()
+
+    def run(self, model: str, backend: str, timeout: float, *arguments: str, cached: bool = True) -> Outcome:
+        folder = f"{self._store.work}/run-{next(self._numbers)}"
+        flags = ["--out", folder, "--lifeline", *([] if cached else ["--no-cache"])]
+        command = shlex.join(["exec", "sh", self._script, *flags, "--", model, backend, *arguments])
+        done = self._store.device.shell(command, self._job.deadline.within(timeout + _GRACE_SECONDS))
+        record = Record.parse(self.read(folder, "record.jsonl"))
+        return Outcome(done.status, done.stdout + done.stderr, record, folder)
+
+    def read(self, folder: str, name: str) -> bytes:
+        """Empty if there is no such file."""
+        buffer = io.BytesIO()
+        self._pull(f"{folder}/{name}", buffer, _MAX_TEXT_BYTES)
+        return buffer.getvalue()
+
+    def outputs(self, outcome: Outcome) -> "Outputs":
+        listed = outcome.record.all(events.Output)
+        if (
+            any(each.type not in tensors.DTYPES or min(each.shape, default=0) < 0 for each in listed)
+            or not listed
+        ):
+            raise BadAnswer("record of the outputs makes no sense")
+        sizes = [math.prod(each.shape) * tensors.item_size(each.type) for each in listed]
+        with tempfile.NamedTemporaryFile(dir=self._job.scratch, delete=False) as file:
+            self._pull(f"{outcome.folder}/outputs.bin", file, min(sum(sizes), _MAX_OUTPUT_BYTES))
+            if file.tell() != sum(sizes):
+                raise BadAnswer(f"outputs have {file.tell():,} bytes and not {sum(sizes):,}")
+        return Outputs(Path(file.name), listed, list(itertools.accumulate(sizes, initial=0)))
+
+    def _pull(self, path: str, file: IO[bytes], limit: int) -> None:
+        def write(data: bytes) -> None:
+            if file.tell() + len(data) > limit:
+                raise BadAnswer(f"{path.rpartition('/')[2]} is larger than {limit:,} bytes")
+            file.write(data)
+
+        self._store.device.pull(path, write, self._store.transfer_deadline(limit))
+
+
+class Outputs:
+    """A run's outputs, in a file on this computer."""
+
+    def __init__(self, path: Path, listed: Sequence[events.Output], offsets: Sequence[int]) -> None:
+        self._path = path
+        self._samples: dict[int, dict[str, tuple[events.Output, int]]] = {}
+        for output, offset in zip(listed, offsets, strict=False):
+            self._samples.setdefault(output.sample, {})[output.name] = output, offset
+        self.count = len(self._samples)
+        self.types = {name: output.type for name, (output, _) in self._samples.get(0, {}).items()}
+        if any(self._samples.get(sample, {}).keys() != self.types.keys() for sample in range(self.count)):
+            raise BadAnswer("record lacks some outputs")
+
+    def array(self, name: str, sample: int) -> Array:
+        if name not in self._samples.get(sample, {}):
+            raise BadAnswer(f"record lacks the output '{name}'")
+        output, offset = self._samples[sample][name]
+        return tensors.from_raw(self._path, output.type, output.shape, offset)

@@ -1,0 +1,56 @@
+"""One model on one device, once its files are there."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from edgekit.execution.deployment import REFERENCE, Deployment
+from edgekit.execution.job import Job
+from edgekit.execution.launch import Launcher, Outcome, Outputs
+from edgekit.judging.accuracy import Rule
+from edgekit.judging.failures import judge_failure
+from edgekit.manifest import ManifestModel
+from edgekit.spec import Limits
+from edgekit.store import Store
+
+
+@dataclass
+class Session:
+    job: Job
+    store: Store
+    deployment: Deployment
+    launcher: Launcher
+    model: ManifestModel
+
+    @property
+    def limits(self) -> Limits:
+        return Limits.of(self.model)
+
+    @property
+    def folder(self) -> Path:
+        return self.job.out.place(self.job.out.device(self.store.device.serial), self.model.name)
+
+    @property
+    def rule(self) -> Rule:
+        generated = bool(self.job.inputs(self.model).generated) and not self.job.expected(self.model)
+        return Rule(self.limits.min_psnr, generated)
+
+    def tell(self, doing: str) -> None:
+        self.job.progress.step(self.store.device.serial, f"{self.model.name}: {doing}")
+
+    def launch(self, backend: str, *arguments: str, cached: bool = True) -> Outcome:
+        return self.launcher.run(self.model.name, backend, self.limits.timeout, *arguments, cached=cached)
+
+    @cached_property
+    def reference(self) -> Outputs | str:
+        """The CPU's outputs, or why there are none."""
+        candidate = self.deployment.references.get(self.model.name)
+        if not candidate or candidate.status != "passed":
+            return candidate.findings[0].message if candidate else "The manifest has no CPU backend."
+        self.tell("running the reference on the cpu")
+        outcome = self.launch(REFERENCE)
+        if outcome.completed:
+            return self.launcher.outputs(outcome)
+        signatures = self.job.catalog.signatures
+        cause = judge_failure(outcome.status, outcome.record, outcome.log, signatures, self.limits.timeout)[0]
+        return f"The reference run on the CPU failed. {cause.message}"

@@ -1,0 +1,85 @@
+"""Opens a model in whichever format its content is."""
+
+import contextlib
+import importlib
+import mmap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol, cast
+
+from edgekit.errors import UsageError
+from edgekit.formats.model import Damaged, Graph, Model, Node, Patch
+
+FORMATS = ("tflite", "onnx")
+_LOOKALIKES = {
+    b"version https://git-lfs": ("is a Git LFS pointer, not the model itself", "Run `git lfs pull`."),
+    b"<": ("is a web page, not a model", "Download the raw file."),
+    b"PK\x03\x04": ("is a zip archive", "Unpack it, or export the model as .tflite or .onnx."),
+}
+
+
+class _Reader(Protocol):
+    def read(self, path: Path, data: mmap.mmap) -> Model: ...
+    def cut(self, data: mmap.mmap, graph: Graph, node: Node) -> list[Patch]: ...
+
+
+def read_model(path: Path) -> Model:
+    with _mapped(path) as data:
+        format_name = _format_of(path, data[:64])
+        try:
+            return _reader(format_name).read(path, data)
+        except (Damaged, RecursionError):
+            raise UsageError(
+                f"{path} is truncated or damaged: its {len(data):,} bytes are not a whole .{format_name} model.",
+                "Copy, download or export it again.",
+            ) from None
+
+
+def cut_model(model: Model, graph: Graph, node: Node) -> list[Patch]:
+    """The changes to the file that make the node's result an output."""
+    with _mapped(model.path) as data:
+        return _reader(model.format).cut(data, graph, node)
+
+
+def _reader(format_name: str) -> _Reader:
+    return cast(
+        _Reader, importlib.import_module(f"edgekit.formats.{format_name}_file")
+    )  # late: they are slow
+
+
+def _format_of(path: Path, head: bytes) -> str:
+    suffix = path.suffix.lower()
+    if head[4:8] == b"TFL3" or (suffix == ".tflite" and len(head) < 8):
+        return "tflite"
+    for start, (problem, fix) in _LOOKALIKES.items():
+        if head.startswith(start):
+            raise UsageError(f"{path} {problem}.", fix)
+    if head[:1] == b"\x08" and head[2:3] in (
+        b"\x12",
+        b"\x1a",
+        b"\x22",
+        b"\x28",
+        b"\x32",
+        b"\x3a",
+        b"\x42",
+        b"",
+    ):
+        return "onnx"  # its version, then the tag of one of the next fields
+    if suffix[1:] in FORMATS:
+        raise UsageError(f"{path} is not a {suffix} model: it does not begin like one.", "Export it again.")
+    raise UsageError(f"{path} is in an unknown format.", "Give a .tflite or .onnx model, or a .yaml spec.")
+
+
+@contextlib.contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap]:
+    if not path.is_file():
+        problem = "is not a regular file" if path.exists() else "does not exist"
+        raise UsageError(f"The model {path} {problem}.", "Check the path.")
+    if not path.stat().st_size:
+        raise UsageError(f"The model {path} is empty.", "Copy, download or export it again.")
+    try:
+        file = path.open("rb")
+    except OSError as problem:
+        raise UsageError(f"Cannot read {path}: {problem.strerror}.", "Check its permissions.") from None
+    with file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data

@@ -1,0 +1,191 @@
+"""Reads a .tflite flatbuffer without touching its weights."""
+
+import mmap
+import re
+import struct
+from pathlib import Path
+from typing import Any
+
+import tflite
+
+from edgekit.formats.model import Damaged, Graph, Model, Node, Patch, Precompiled, Role, Tensor
+
+DISPATCH_OP = "DISPATCH_OP"
+_CUSTOM = 32
+_OPS: dict[int, str] = {code: name for name, code in vars(tflite.BuiltinOperator).items() if name.isupper()}
+_TYPES: dict[int, str] = {
+    code: name.lower() for name, code in vars(tflite.TensorType).items() if name.isupper()
+}
+_REARRANGING = ("CAST", "RESHAPE", "SQUEEZE", "EXPAND_DIMS", "SLICE", "STRIDED_SLICE", "TRANSPOSE")
+_ROLES: dict[str, Role] = {
+    "QUANTIZE": "quantise",
+    "DEQUANTIZE": "dequantise",
+    DISPATCH_OP: "precompiled",
+    **dict.fromkeys(_REARRANGING, "rearrange"),
+}
+_STAMP_VENDORS = {"googletensor": "google", "intelopenvino": "intel"}
+_QNN_BUILD = re.compile(rb"v(2\.\d+\.\d+\.\d{6})")
+
+
+def op_name(code: int) -> str:
+    """The runtime leaves the custom operators that a compiler plugin adds without a name."""
+    return DISPATCH_OP if code == _CUSTOM else _OPS.get(code, f"operator {code}")
+
+
+def read(path: Path, data: mmap.mmap) -> Model:
+    try:
+        model = tflite.Model.GetRootAs(data)
+        _check_bounds(model, len(data))
+        ops = [_op(code) for code in _each(model, "OperatorCodes")]
+        graphs = [
+            _graph(model.Subgraphs(each.SubgraphIndex()), ops, each) for each in _each(model, "SignatureDefs")
+        ]
+        graphs = graphs or [_graph(model.Subgraphs(0), ops, None)]
+        is_precompiled = any(node.role == "precompiled" for graph in graphs for node in graph.nodes)
+        return Model(
+            path, "tflite", tuple(graphs), precompiled=_target(model, data) if is_precompiled else None
+        )
+    except (struct.error, IndexError, TypeError, ValueError, AttributeError) as problem:
+        raise Damaged from problem
+
+
+def cut(data: mmap.mmap, graph: Graph, node: Node) -> list[Patch]:
+    """Changes that leave only this node and what it depends on, with its first output as the model's."""
+    model = tflite.Model.GetRootAs(data)
+    signature = next(
+        (each for each in _each(model, "SignatureDefs") if _text(each.SignatureKey()) == graph.key), None
+    )
+    subgraph = model.Subgraphs(signature.SubgraphIndex() if signature else 0)
+    kept = set(graph.ancestors(node))
+    operators = [
+        each for each, parsed in zip(_each(subgraph, "Operators"), graph.nodes, strict=True) if parsed in kept
+    ]
+    tensor = struct.pack("<i", node.outputs[0])
+    patches = [
+        Patch(_vector(subgraph, 8) - 4, struct.pack("<I", 1) + tensor),
+        _table_vector(subgraph, 10, operators),
+    ]
+    if signature:
+        # A tensor index of 0 is the default and is not stored, so there would be nothing to overwrite.
+        entry = next(each for each in _each(signature, "Outputs") if each.TensorIndex())
+        patches += [
+            _table_vector(signature, 6, [entry]),
+            Patch(entry._tab.Pos + entry._tab.Offset(6), tensor),
+        ]
+    return patches
+
+
+def _each(table: Any, name: str) -> list[Any]:
+    length = getattr(table, f"{name}Length")()
+    if length > len(table._tab.Bytes):
+        raise Damaged
+    return [getattr(table, name)(index) for index in range(length)]
+
+
+def _text(raw: bytes | None) -> str:
+    return (raw or b"").decode(errors="replace")
+
+
+def _vector(table: Any, slot: int) -> int:
+    """Where the elements of the field in this slot of the table begin."""
+    return int(table._tab.Vector(table._tab.Offset(slot)))
+
+
+def _table_vector(table: Any, slot: int, members: list[Any]) -> Patch:
+    start = _vector(table, slot)
+    offsets = [member._tab.Pos - start - 4 * place for place, member in enumerate(members)]
+    return Patch(start - 4, struct.pack(f"<{len(members) + 1}I", len(members), *offsets))
+
+
+def _check_bounds(model: Any, size: int) -> None:
+    """LiteRT 2.3 crashes on a file that was cut short. The reader here would not notice a short string."""
+
+    def check(table: Any, slot: int, element_size: int = 1) -> None:
+        offset = table._tab.Offset(slot)
+        if offset and _vector(table, slot) + element_size * table._tab.VectorLen(offset) > size:
+            raise Damaged
+
+    check(model, 10)  # the description
+    for buffer in _each(model, "Buffers"):
+        check(buffer, 4)
+        if buffer.Offset() + buffer.Size() > size:
+            raise Damaged
+    for entry in _each(model, "Metadata"):
+        check(entry, 4)
+    if not model.SubgraphsLength():
+        raise Damaged
+    for subgraph in _each(model, "Subgraphs"):
+        for tensor in _each(subgraph, "Tensors"):
+            check(tensor, 4, 4)
+            check(tensor, 10)
+        for operator in _each(subgraph, "Operators"):
+            check(operator, 14)  # its custom options
+
+
+def _op(code: Any) -> str:
+    return (
+        _text(code.CustomCode()) or "CUSTOM" if code.BuiltinCode() == _CUSTOM else op_name(code.BuiltinCode())
+    )
+
+
+def _graph(subgraph: Any, ops: list[str], signature: Any) -> Graph:
+    tensors = _each(subgraph, "Tensors")
+
+    def edge(kind: str) -> tuple[Tensor, ...]:
+        aliases = (
+            {each.TensorIndex(): _text(each.Name()) for each in _each(signature, kind)} if signature else {}
+        )
+        return tuple(_tensor(tensors[index], index, aliases.get(index)) for index in _each(subgraph, kind))
+
+    nodes = tuple(_node(each, ops[each.OpcodeIndex()], tensors) for each in _each(subgraph, "Operators"))
+    is_quantised = any(_scale(tensors[int(output)]) for node in nodes for output in node.outputs)
+    key = _text(signature.SignatureKey()) if signature else None
+    return Graph(key, edge("Inputs"), edge("Outputs"), nodes, is_quantised)
+
+
+def _node(operator: Any, op: str, tensors: list[Any]) -> Node:
+    inputs = [index for index in _each(operator, "Inputs") if index >= 0]
+    outputs = _each(operator, "Outputs")
+    role, table_size = _ROLES.get(op, "compute"), None
+    if op == "EMBEDDING_LOOKUP":
+        inputs.reverse()  # a Node's lookup has its table first
+    if op in ("GATHER", "EMBEDDING_LOOKUP"):
+        options = tflite.GatherOptions()
+        if table := op == "GATHER" and operator.BuiltinOptions():
+            options.Init(table.Bytes, table.Pos)
+        shape = _each(tensors[inputs[0]], "Shape")
+        table_size = shape[options.Axis() if table else 0] if shape else None
+    scale = _scale(tensors[inputs[0]]) if role == "dequantise" else None
+    name = _text(tensors[outputs[0]].Name()) if outputs else ""
+    return Node(name, op, tuple(inputs), tuple(outputs), role, scale, table_size)
+
+
+def _scale(tensor: Any) -> float | None:
+    quantisation = tensor.Quantization()
+    return (quantisation.Scale(0) or None) if quantisation and quantisation.ScaleLength() == 1 else None
+
+
+def _tensor(tensor: Any, index: int, alias: str | None) -> Tensor:
+    name, stored = alias or _text(tensor.Name()), _each(tensor, "Shape")
+    sizes = _each(tensor, "ShapeSignature") or stored
+    shape = tuple(size if size >= 0 else f"{name}:{axis}" for axis, size in enumerate(sizes))
+    scale = _scale(tensor)
+    zero_point = tensor.Quantization().ZeroPoint(0) if scale else 0
+    return Tensor(index, name, _TYPES.get(tensor.Type(), "unknown"), shape, scale, zero_point, tuple(stored))
+
+
+def _target(model: Any, data: mmap.mmap) -> Precompiled:
+    """The stamp is optional: two NUL-padded fields of 125 bytes, the manufacturer and the SoC."""
+    stamp = b""
+    for entry in _each(model, "Metadata"):
+        if entry.Name() == b"LiteRtStamp":
+            buffer = model.Buffers(entry.Buffer())
+            start = _vector(buffer, 4) if buffer.DataLength() else buffer.Offset()
+            stamp = data[start : start + (buffer.DataLength() or buffer.Size())]
+    maker, soc = (_text(stamp[start : start + 125].partition(b"\0")[0]) for start in (0, 125))
+    vendor = _STAMP_VENDORS.get(maker.lower(), maker.lower()) or None
+    build = _QNN_BUILD.search(data) if vendor == "qualcomm" else None
+    sdk = build[1].decode() if build else None
+    if re.fullmatch(r"[Vv]\d\d", soc):
+        return Precompiled(vendor, hexagon_arch=soc.lower(), sdk=sdk)
+    return Precompiled(vendor, soc or None, sdk=sdk)

@@ -1,0 +1,1 @@
+"""Verdicts on what a run left behind. Nothing here touches a device."""

@@ -1,0 +1,86 @@
+"""Puts the verdicts on placement and accuracy into words."""
+
+import shlex
+from collections import Counter
+
+from edgekit.backends import Backend
+from edgekit.findings import Finding, Severity, error, info, warning
+from edgekit.judging.placement import BOOKKEEPING
+from edgekit.results import Accuracy, Placement
+
+
+def dynamic_shape(backend: Backend, open_dimensions: dict[str, int], can_be_fixed: bool) -> Finding:
+    message = f"The model's dynamic dimensions ({', '.join(open_dimensions)}) keep it off the {backend}."
+    flags = " ".join(f"--dim {shlex.quote(f'{name}={size}')}" for name, size in open_dimensions.items())
+    fix = (
+        f"Fix them to the sizes that you use, as in: {flags}"
+        if can_be_fixed
+        else "Export it with fixed shapes."
+    )
+    return error("dynamic-shape", message, fix)
+
+
+def placement_findings(
+    backend: Backend, placement: Placement, is_placed: bool, min_delegated: float
+) -> list[Finding]:
+    if placement.verdict == "unknown":
+        message = f"Nothing shows that the model ran on the {backend}."
+        if is_placed:
+            return [warning("silent-fallback", message, "The proof was waived with --min-delegated 0.")]
+        return [
+            error(
+                "silent-fallback", message, "Use a newer runtime, or waive the proof with --min-delegated 0."
+            )
+        ]
+
+    findings = []
+    left = [each for each in placement.on_cpu if each.reason != BOOKKEEPING]
+    if left and (placement.verdict == "partial" or any(each.reason for each in left)):
+        severity: Severity = "warning" if is_placed else "error"
+        counts = Counter(each.op for each in left)
+        names = ", ".join(f"{op} (x{count})" if count > 1 else op for op, count in counts.most_common(8))
+        evidence = tuple(
+            dict.fromkeys(f"{each.op} {each.name}: {each.reason or 'no reason given'}" for each in left)
+        )
+        message = f"These operators stayed on the CPU: {names}{' and more' * (len(counts) > 8)}."
+        fix = f"Replace them with ones that the {backend} supports, or move them out of the model."
+        findings.append(Finding("unsupported-op", severity, message, fix, evidence[:10]))
+    if placement.verdict == "fell_back":
+        message = f"The runtime ran the whole model on the CPU, not the {backend}, without failing."
+        findings.append(
+            error("silent-fallback", message, "The log says what the runtime tried.", placement.evidence)
+        )
+    elif not is_placed:
+        message = (
+            f"Only {placement.share:.0%} of the operators ran on the {backend}; {min_delegated:.0%} must."
+        )
+        findings.append(
+            error("silent-fallback", message, "To accept that, lower --min-delegated.", placement.evidence)
+        )
+    return findings
+
+
+def accuracy_findings(backend: Backend, accuracy: Accuracy, can_diagnose: bool) -> list[Finding]:
+    if accuracy.verdict == "unchecked":
+        fix = "Give a model that runs on the CPU with --reference, or known outputs with --expected."
+        return [info("accuracy-unchecked", f"The outputs were not checked: {accuracy.reference}", fix)]
+    if accuracy.verdict == "agrees":
+        return []
+    worst = next(each for each in accuracy.outputs if each.verdict == accuracy.verdict)
+    message = (
+        f"The output '{worst.name}' on the {backend} differs from {accuracy.reference}: {worst.problem}."
+    )
+    if accuracy.verdict == "doubtful":
+        return [warning("wrong-output", message, "Check it on real data, with --input.")]
+    if first := accuracy.first_wrong_op:
+        message += f" The first operator to depart is {first.op} '{first.name}'."
+        fix = f"{first.reason} " if first.reason else ""
+        return [
+            error("wrong-output", message, f"{fix}Rescale or replace that operator, or use more precision.")
+        ]
+    fix = (
+        "Find the operator with --diagnose."
+        if can_diagnose
+        else "Check the model's precision and its inputs."
+    )
+    return [error("wrong-output", message, fix)]

@@ -1,0 +1,158 @@
+"""Where a model ran, from the runtime's own evidence. The catalog says what each runtime gives."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from edgekit.backends import Backend
+from edgekit.catalog.runtimes import Evidence
+from edgekit.formats import record as events
+from edgekit.formats.model import Graph
+from edgekit.formats.record import Record
+from edgekit.results import Operator, Placement, Verdict
+
+_PRECOMPILED = ("EPContext", "DISPATCH_OP")
+_GPU_BIT = 2
+
+
+def judge_placement(
+    backend: Backend, record: Record, log: str, graph: Graph, evidence: Evidence
+) -> Placement:
+    """For a run that completed."""
+    nodes = record.all(events.Node)
+    if backend == Backend.CPU:
+        count = len(nodes or graph.nodes)
+        return Placement("proven", {"cpu": count}, share=1.0, evidence="No accelerator was enabled.")
+    reasons = _reasons(log, evidence)
+    if any(node.provider for node in nodes):
+        return _by_provider(backend, nodes, graph, evidence)
+    if any(_op(node) in _PRECOMPILED for node in nodes):
+        return _by_partitions(backend, nodes, graph, reasons)
+
+    total, flag = len(graph.nodes), record.last(events.OffCpu)
+    named = [Operator(op, reason=reason) for op, reason in reasons.items()]
+    metrics = [each for each in record.all(events.Delegation) if each.hardware & _GPU_BIT and each.nodes]
+    if flag and flag.all:
+        return _counted(backend, graph, total, 0, 1, "The runtime reports every operator off the CPU.")
+    if metrics:
+        placed, why = metrics[0].nodes, "The runtime's delegation metrics."
+        return _counted(
+            backend, graph, placed, metrics[0].total - placed, metrics[0].partitions, why, _find(named, graph)
+        )
+    if evidence.split and (split := re.search(evidence.split, log)):
+        placed, remaining = int(split["delegated"]), int(split["remaining"])
+        return _counted(backend, graph, placed, remaining, None, split[0], _find(named, graph))
+    if evidence.fell_back and (line := re.search(evidence.fell_back, log)) and backend == Backend.GPU:
+        return _counted(backend, graph, 0, total, 0, line[0], _find(named, graph))
+    if nodes and backend == Backend.NPU:
+        why = "The compiled model has no partition for the NPU."
+        return _counted(backend, graph, 0, total, 0, why, _find(named, graph))
+    return Placement("unknown", evidence="The runtime gave no evidence either way.")
+
+
+def used_cache(record: Record, log: str, evidence: Evidence) -> bool:
+    """Whether this run loaded what an earlier one compiled, so that the earlier one's counts hold for it."""
+    partitions = [node for node in record.all(events.Node) if node.provider and node.op in _PRECOMPILED]
+    return bool(partitions or (evidence.cache_hit and re.search(evidence.cache_hit, log)))
+
+
+def is_placed(placement: Placement, min_delegated: float) -> bool:
+    if placement.verdict in ("unknown", "fell_back"):
+        return placement.verdict == "unknown" and min_delegated == 0
+    return placement.share is None or placement.share >= min_delegated
+
+
+def _by_provider(backend: Backend, nodes: list[events.Node], graph: Graph, evidence: Evidence) -> Placement:
+    placed = [node for node in nodes if node.provider != evidence.cpu_provider]
+    on_cpu = [
+        Operator(node.op, node.name or None) for node in nodes if node.provider == evidence.cpu_provider
+    ]
+    # A provider that does not compile lists each node as a partition of its own.
+    partitions = len({node.partition for node in placed})
+    why = "The runtime's assignment of nodes to providers."
+    placement = _counted(backend, graph, len(placed), len(on_cpu), partitions, why, on_cpu)
+    if any(node.op in _PRECOMPILED for node in placed):
+        return replace(placement, share=None, evidence="A precompiled partition ran.")
+    return replace(placement, partitions=None) if 1 < partitions == len(placed) else placement
+
+
+def _by_partitions(
+    backend: Backend, nodes: list[events.Node], graph: Graph, reasons: dict[str, str]
+) -> Placement:
+    """A compiler plugin replaced some operators with partitions, and left the others."""
+    on_cpu = [
+        Operator(op, node.name or None, reasons.get(op))
+        for node in nodes
+        if (op := _op(node)) not in _PRECOMPILED
+    ]
+    partitions = len(nodes) - len(on_cpu)
+    if any(node.role == "precompiled" for node in graph.nodes):
+        placement = _counted(
+            backend, graph, partitions, len(on_cpu), partitions, "A precompiled partition ran.", on_cpu
+        )
+        return replace(placement, share=None)
+    placed = max(partitions, len(graph.nodes) - len(on_cpu))
+    return _counted(
+        backend, graph, placed, len(on_cpu), partitions, "The operators that the compiler left.", on_cpu
+    )
+
+
+def _counted(
+    backend: Backend,
+    graph: Graph,
+    placed: int,
+    remaining: int,
+    partitions: int | None,
+    evidence: str,
+    on_cpu: Iterable[Operator] = (),
+) -> Placement:
+    """Runtimes rename nodes, so bookkeeping is recognised by its operator and its number."""
+    bookkeeping, listed = Counter(node.op for node in graph.bookkeeping), []
+    for operator in on_cpu:
+        if bookkeeping[operator.op] > 0:
+            bookkeeping[operator.op] -= 1
+            operator = replace(operator, reason=BOOKKEEPING)
+        listed.append(operator)
+    # Where the CPU's nodes are only counted, the runtime leaves the bookkeeping among them.
+    is_complete = len(listed) == remaining
+    excused = (
+        sum(each.reason == BOOKKEEPING for each in listed)
+        if is_complete
+        else min(remaining, len(graph.bookkeeping))
+    )
+    working = max(placed - (len(graph.bookkeeping) - excused), min(placed, 1))
+    verdict: Verdict = "fell_back" if not placed else "partial" if remaining else "proven"
+    nodes = {backend.value: placed} | ({"cpu": remaining} if remaining else {})
+    share = working / (working + remaining - excused) if placed else 0.0
+    return Placement(verdict, nodes, partitions, round(share, 4), evidence, tuple(listed))
+
+
+BOOKKEEPING = "Quantisation at the model's edge or of a constant, which does not count."
+
+
+def _op(node: events.Node) -> str:
+    return node.op or _op_of_code(node.code or 0)
+
+
+def _op_of_code(code: int) -> str:
+    from edgekit.formats.tflite_file import op_name  # late, because it is slow
+
+    return op_name(code)
+
+
+def _reasons(log: str, evidence: Evidence) -> dict[str, str]:
+    found = (match.groupdict() for pattern in evidence.unsupported for match in re.finditer(pattern, log))
+    return {
+        each.get("op") or _op_of_code(int(each["code"])): (
+            each.get("reason") or "It is not supported."
+        ).strip()
+        for each in found
+    }
+
+
+def _find(refused: list[Operator], graph: Graph) -> list[Operator]:
+    """The graph's nodes of the types that the log names."""
+    reasons = {operator.op: operator.reason for operator in refused}
+    return [Operator(node.op, node.name, reasons[node.op]) for node in graph.nodes if node.op in reasons]

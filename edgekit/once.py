@@ -1,0 +1,26 @@
+"""Work that many devices need is done once, by whichever thread asks first."""
+
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Once:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._results: dict[Hashable, Future[Any]] = {}
+
+    def __call__(self, key: Hashable, work: Callable[[], T]) -> T:
+        """The result of the first call with this key, or its exception."""
+        with self._lock:
+            is_first = key not in self._results
+            future: Future[T] = self._results.setdefault(key, Future())
+        if is_first:
+            try:
+                future.set_result(work())
+            except BaseException as problem:
+                future.set_exception(problem)
+        return future.result()

@@ -1,0 +1,117 @@
+"""Backend options against the catalog. Runtimes ignore a misspelt one, so edgekit has to notice."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import msgspec
+
+from edgekit.backends import Backend, BackendOption, BackendOptions, OptionValue, TensorBufferType, Unsigned
+from edgekit.catalog.runtimes import Option, Runtime
+from edgekit.errors import UsageError, suggest
+from edgekit.spec import ALL_BACKENDS
+
+Given = Mapping[Backend, Mapping[str, OptionValue]]
+_TYPES: dict[str, tuple[type[OptionValue], str]] = {
+    "bool": (bool, "true or false"),
+    "int": (int, "a whole number"),
+    "unsigned": (int, "a whole number"),
+    "float": (float, "a number"),
+    "text": (str, "text"),
+}
+
+
+def check_options(
+    given: Given, runtimes: Sequence[Runtime], requested: Iterable[Backend], place: Callable[..., str]
+) -> None:
+    """An option must be known to one of the runtimes, or be for a custom backend that is in use."""
+    known = list(dict.fromkeys(name for runtime in runtimes for name in runtime.backends))
+    custom = [each for each in requested if each.lower() not in known]
+    for backend, options in given.items():
+        if backend.lower() not in (*known, ALL_BACKENDS) and backend not in custom:
+            message = f"{place(backend)}: there are options for '{backend}', which is not among the backends."
+            raise UsageError(message, suggest(backend, [*known, *custom, ALL_BACKENDS]))
+        scope = known if backend == ALL_BACKENDS else [backend]
+        tables = [runtime.options_of(each) for runtime in runtimes for each in scope]
+        for name, value in options.items():
+            where = place(backend, name)
+            if not name or not f"{name}{value}".isprintable():
+                raise UsageError(
+                    f"{where}: an option has no name, or holds a control character.", "Correct it."
+                )
+            definitions = [table[name] for table in tables if name in table]
+            if definitions:
+                _typed(name, value, definitions[0], where)
+            elif backend not in custom and not (backend == ALL_BACKENDS and custom):
+                owner = "no backend has an" if backend == ALL_BACKENDS else f"{backend} has no"
+                names = dict.fromkeys(each for table in tables for each in table)
+                raise UsageError(f"{where}: {owner} option '{name}'.", suggest(name, names))
+
+
+def options_for(runtime: Runtime, backend: Backend, vendor: str | None, given: Given) -> BackendOptions:
+    """The defaults and the given options that apply. Another vendor's are left out, so that one spec
+    serves a mixed rack."""
+    table = {
+        name: each for name, each in runtime.options_of(backend).items() if each.vendor in (None, vendor)
+    }
+    values = {name: each.default for name, each in table.items() if each.default is not None}
+    values |= given.get(ALL_BACKENDS, {})
+    values |= {
+        name: value
+        for key, each in given.items()
+        if key.lower() == backend.lower()
+        for name, value in each.items()
+    }
+    options = BackendOptions(backend)
+    for name, value in values.items():
+        if name in table:
+            options.add(name, _typed(name, value, table[name], backend))
+        elif runtime.entry(backend) is None:
+            options.add(name, value)
+    return options
+
+
+def as_settings(runtime: Runtime, options: BackendOptions) -> dict[str, str]:
+    """What the adapter is told."""
+    table, settings = runtime.options_of(Backend(options.backend_id)), {}
+    for option in options:
+        if not (definition := table.get(option.name)):
+            settings[runtime.custom.option_prefix + option.name] = option.text
+        elif definition.type == "bool":
+            settings[definition.setting] = definition.spelling[bool(option.value)]
+        else:
+            settings[definition.setting] = definition.choices.get(option.text, option.text)
+    return settings
+
+
+def buffer_type(name: str) -> TensorBufferType:
+    """By name in any spelling, such as `host-memory` or `DmaBuf`, or by LiteRT's number."""
+    usable = [each for each in TensorBufferType if each]
+    squeezed = name.lower().replace("_", "").replace("-", "")
+    for each in usable:
+        if squeezed in (each.name.lower().replace("_", ""), str(each.value)):
+            return each
+    raise UsageError(
+        f"There is no buffer type '{name}'.", suggest(name, (each.name.lower() for each in usable))
+    )
+
+
+def _typed(name: str, value: OptionValue, definition: Option, where: str) -> OptionValue:
+    text = BackendOption(name, value).text
+    problem = f"{where}: '{name}' cannot be '{text}'."
+    if definition.choices:
+        choice = text.lower().replace("-", "_")
+        if choice not in definition.choices:
+            raise UsageError(problem, f"Use one of: {', '.join(definition.choices)}.")
+        return choice
+    kind, expected = _TYPES[definition.type]
+    low = definition.min if definition.min is not None or definition.type != "unsigned" else 0
+    expected += f" from {low:g}" if low is not None else ""
+    expected += f" up to {definition.max:g}" if definition.max is not None else ""
+    try:
+        typed: OptionValue = msgspec.convert(text, kind, strict=False)
+    except msgspec.ValidationError:
+        raise UsageError(problem, f"Expected {expected}.") from None
+    if not isinstance(typed, str) and (
+        typed < (typed if low is None else low) or typed > (definition.max or typed)
+    ):
+        raise UsageError(problem, f"Expected {expected}.")
+    return Unsigned(int(typed)) if definition.type == "unsigned" else typed

@@ -1,0 +1,253 @@
+"""Reads the targets of a command, and refuses whatever can be seen to be wrong without a device."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import yaml
+from msgspec.structs import replace
+
+from edgekit.backends import Backend
+from edgekit.catalog import Catalog
+from edgekit.errors import UsageError, suggest
+from edgekit.formats import documents
+from edgekit.formats.model import Graph, Model
+from edgekit.formats.model_file import read_model
+from edgekit.manifest import Manifest
+from edgekit.once import Once
+from edgekit.planning.inputs import dimension_names
+from edgekit.planning.options import buffer_type, check_options
+from edgekit.probing.soc import named
+from edgekit.selectors import Selector
+from edgekit.spec import ModelSpec, Settings, Spec, Variant, by_name
+
+DEFAULT_SPEC = Path("edgekit.yaml")
+Place = Callable[..., str]
+
+
+@dataclass
+class Request:
+    """A spec or a manifest, with absolute paths, and the flags that go over it."""
+
+    source: Spec | Manifest
+    flags: Settings
+    catalog: Catalog
+    path: Path | None = None
+    _once: Once = field(default_factory=Once)
+
+    def model(self, path: str) -> Model:
+        return self._once(path, partial(read_model, Path(path)))
+
+    @property
+    def specs(self) -> list[ModelSpec]:
+        assert isinstance(self.source, Spec)
+        return [each for each in self.source.models if isinstance(each, ModelSpec)]
+
+
+def read_request(targets: Sequence[Path], flags: Settings, catalog: Catalog) -> Request:
+    if not targets and not DEFAULT_SPEC.exists():
+        raise UsageError(
+            f"No model was given, and there is no {DEFAULT_SPEC} here.", "Name a model or a spec."
+        )
+    targets = targets or [DEFAULT_SPEC]
+    flags = flags.with_paths(partial(_absolute, Path()))
+    written = [path for path in targets if path.suffix.lower() in (".yaml", ".yml", ".json")]
+    if not written:
+        request = Request(_located(Spec(models=tuple(map(str, targets))), Path()), flags, catalog)
+        _check_spec(request, lambda *_: "the command")
+        return request
+    if len(targets) > 1:
+        raise UsageError(
+            f"{written[0]} cannot be combined with other targets.", "List the models in the spec."
+        )
+
+    path = written[0]
+    tree = documents.compose(path)
+    if isinstance(tree, yaml.MappingNode) and any(key.value == "device" for key, _ in tree.value):
+        manifest = documents.build(tree, path, Manifest)
+        request = Request(manifest.value.with_paths(partial(_absolute, path.parent)), flags, catalog, path)
+        _check_manifest(request, manifest.place)
+    else:
+        spec = documents.build(tree, path, Spec)
+        request = Request(_located(spec.value, path.parent), flags, catalog, path)
+        _check_spec(request, spec.place)
+    return request
+
+
+def _absolute(base: Path, path: str) -> str:
+    """The file itself may be a link, as in a model hub's cache: its name and its neighbours are the link's."""
+    joined = base / Path(path).expanduser()
+    return str(joined.resolve() if joined.name in ("", "..") else joined.parent.resolve() / joined.name)
+
+
+def _located(spec: Spec, base: Path) -> Spec:
+    """With absolute paths, and a name for each model."""
+    absolute = partial(_absolute, base)
+    models = [ModelSpec(path=each) if isinstance(each, str) else each for each in spec.models]
+    files = [Path(each.path or (each.variants[0].path if each.variants else "")) for each in models]
+    stems, names = Counter(file.stem for file in files), Counter(file.name for file in files)
+
+    def name_of(file: Path) -> str:
+        if stems[file.stem] == 1:
+            return file.stem
+        return file.name if names[file.name] == 1 else f"{Path(absolute(str(file))).parent.name}-{file.stem}"
+
+    located = (
+        replace(
+            model.with_paths(absolute),
+            name=model.name or name_of(file),
+            path=model.path and absolute(model.path),
+            variants=tuple(Variant(each.soc, absolute(each.path)) for each in model.variants),
+        )
+        for model, file in zip(models, files, strict=True)
+    )
+    overrides = tuple(each.with_paths(absolute) for each in spec.overrides)
+    return replace(spec.with_paths(absolute), models=tuple(located), overrides=overrides)
+
+
+def _check_spec(request: Request, place: Place) -> None:
+    spec = request.source
+    assert isinstance(spec, Spec)
+    names = [str(model.name) for model in request.specs]
+    _check_names(names, place)
+    files: dict[str, list[Model]] = {}
+    for index, model in enumerate(request.specs):
+        paths = [*filter(None, [model.path]), *(variant.path for variant in model.variants)]
+        if not paths:
+            raise UsageError(f"{place('models', index)}: a model has no 'path'.", "Add one, or 'variants'.")
+        files[names[index]] = [request.model(path) for path in paths]
+        for number, variant in enumerate(model.variants):
+            for soc in variant.soc:
+                _at(place("models", index, "variants", number), partial(named, soc, request.catalog.socs))
+        for part in model.parts:
+            for file in files[names[index]]:
+                _at(place("models", index, "parts", part), partial(file.graph, part))
+
+    layers: list[tuple[Settings, Place, Iterable[str]]] = [
+        (spec, place, names),
+        (request.flags, _flag, names),
+    ]
+    layers += [
+        (each, partial(place, "models", index), [names[index]]) for index, each in enumerate(request.specs)
+    ]
+    for index, override in enumerate(spec.overrides):
+        for text in override.select:
+            _at(place("overrides", index, "select"), partial(Selector.parse, text))
+        for name in set(override.models) - set(names):
+            raise UsageError(
+                f"{place('overrides', index, 'models')}: there is no model '{name}'.", suggest(name, names)
+            )
+        layers.append((override, partial(place, "overrides", index), override.models or names))
+    requested = [each for layer, _, _ in layers for each in layer.backends or ()]
+    requested += [each for model in request.specs for backends in model.parts.values() for each in backends]
+    for layer, where, scope in layers:
+        _check_layer(request, layer, where, [file for name in scope for file in files[name]], requested)
+
+
+def _check_manifest(request: Request, place: Place) -> None:
+    manifest = request.source
+    assert isinstance(manifest, Manifest)
+    names = [model.name for model in manifest.models]
+    _check_names(names, place)
+    planned = list(dict.fromkeys(entry.backend for entry in manifest.backends))
+    for index, entry in enumerate(manifest.backends):
+        where = place("backends", index)
+        runtime = _at(where, partial(request.catalog.runtime, entry.runtime))
+        if entry.model not in names:
+            raise UsageError(f"{where}: there is no model '{entry.model}'.", suggest(entry.model, names))
+        if entry.available and not entry.files:
+            raise UsageError(f"{where}: {entry.backend} is available but has no files.", "Plan again.")
+        for name in entry.env:
+            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+                raise UsageError(f"{where}: '{name}' cannot name an environment variable.", "Correct it.")
+        if request.flags.runtime and request.flags.runtime.lower() != runtime.name:
+            raise UsageError(f"The manifest is for the runtime {runtime.name}.", "Plan again with --runtime.")
+        in_file = partial(place, "backends", index, "options")
+        check_options({entry.backend: entry.options}, [runtime], planned, lambda _, *name: in_file(*name))  # noqa: B023
+    for index, model in enumerate(manifest.models):
+        own = manifest.backends_of(model)
+        for backend in request.flags.backends or model.backends or ([] if own else [Backend.CPU]):
+            if backend not in own:
+                raise UsageError(
+                    f"The manifest has no backend '{backend}' for {model.name}.", "Plan again with it."
+                )
+        _check_layer(request, model, partial(place, "models", index), [request.model(model.path)], planned)
+    _check_layer(
+        request, request.flags, _flag, [request.model(model.path) for model in manifest.models], planned
+    )
+
+
+def _check_names(names: list[str], place: Place) -> None:
+    if not names:
+        raise UsageError(f"{place('models')}: there are no models.", "List at least one.")
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            message = f"{place('models', index)}: two models are named '{name}'."
+            raise UsageError(message, "Give each once, or give each its own 'name' in a spec.")
+
+
+def _check_layer(
+    request: Request, layer: Settings, place: Place, models: list[Model], requested: list[Backend]
+) -> None:
+    """A setting must make sense for at least one of the models that it applies to."""
+    catalog, graphs = request.catalog, [graph for model in models for graph in model.graphs]
+    runtimes = [
+        each for each in catalog.runtimes.values() if any(model.format in each.formats for model in models)
+    ]
+    check_options(layer.options, runtimes, requested, partial(place, "options"))
+    if layer.backends is not None and (not layer.backends or len(set(layer.backends)) < len(layer.backends)):
+        raise UsageError(
+            f"{place('backends')}: the list of backends is empty or repeats one.", "Name each once."
+        )
+    for backend in layer.backends or ():
+        if "," in backend:
+            raise UsageError(f"{place('backends')}: '{backend}' is not one backend.", f"Write [{backend}].")
+    for model in models:
+        _at(place("runtime"), partial(catalog.runtime_for, model, layer.runtime))
+        _at(place("signature"), partial(model.graph, layer.signature))
+        if layer.reference and request.model(layer.reference).format != model.format:
+            message = (
+                f"{place('reference')}: the reference is not a .{model.format} model like {model.path.name}."
+            )
+            raise UsageError(message, "Give one of that format, or give known outputs with --expected.")
+    if layer.buffer_type:
+        _at(place("buffer_type"), partial(buffer_type, layer.buffer_type))
+        if not any(each.capabilities(Backend.CPU).has("buffer_types", True) for each in runtimes):
+            raise UsageError(
+                f"{place('buffer_type')}: {runtimes[0].title} has no buffer types.", "Remove it."
+            )
+    for key, kind, names, known in _names_to_check(layer, graphs):
+        for name in names:
+            if name not in known and not re.fullmatch(r"#\d+", name):
+                raise UsageError(
+                    f"{place(key, name)}: the model has no {kind} '{name}'.", suggest(name, known)
+                )
+
+
+def _names_to_check(
+    layer: Settings, graphs: list[Graph]
+) -> Iterator[tuple[str, str, Iterable[str], list[str]]]:
+    dimensions = [name for graph in graphs for name in dimension_names(graph)]
+    yield "dims", "dynamic dimension", layer.dims, dimensions
+    yield "inputs", "input", by_name(layer.inputs), [each.name for graph in graphs for each in graph.inputs]
+    yield (
+        "expected",
+        "output",
+        by_name(layer.expected),
+        [each.name for graph in graphs for each in graph.outputs],
+    )
+
+
+def _flag(key: str, *_: object) -> str:
+    return "--" + (key.removesuffix("s")).replace("_", "-")
+
+
+def _at(place: str, check: Callable[[], documents.T]) -> documents.T:
+    """Puts the place in front of the check's complaint."""
+    try:
+        return check()
+    except UsageError as problem:
+        raise UsageError(f"{place}: {problem.finding.message}", problem.finding.fix) from None

@@ -1,0 +1,200 @@
+"""Each command's results as a short table, and the findings that go below it."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from edgekit.findings import Finding
+from edgekit.reports import capabilities
+from edgekit.reports.text import plain, size
+from edgekit.results import DeviceResult, Results, Run
+
+_STYLES = {
+    "passed": "green",
+    "failed": "red",
+    "invalid": "red",
+    "error": "red",
+    "warning": "yellow",
+    "info": "cyan",
+}
+_SLOWEST = 8
+
+
+def deployment(results: Results, out: str) -> RenderableType:
+    parts: list[RenderableType] = []
+    for device in results.devices or ():
+        parts += ["", _heading(device)]
+        for model in dict.fromkeys(run.model for run in device.runs or ()):
+            runs = [run for run in device.runs or () if run.model == model]
+            columns = ("backend", "result", "placement", "accuracy", ">p50 ms", ">load ms", ">memory")
+            parts += [plain(f"{model} on {runs[0].runtime}"), _table(columns, map(_run, runs))]
+            parts += [part for run in runs for part in _details(run)]
+    verdict = Text.assemble((results.status, f"bold {_STYLES.get(results.status, '')}"), ": ")
+    return Group(*parts, "", verdict + plain(Path(out) / "results.json"))
+
+
+def plan(results: Results, out: str) -> RenderableType:
+    parts: list[RenderableType] = []
+    for device in results.devices or ():
+        parts.append(_heading(device))
+        for model in device.manifest.models if device.manifest else ():
+            entries = device.manifest.backends_of(model).values() if device.manifest else ()
+            rows = (
+                (
+                    each.backend,
+                    Text("yes", "green") if each.available else Text("no", "dim"),
+                    f"{each.reason} {each.fix}",
+                )
+                for each in entries
+            )
+            parts += [
+                plain(f"{model.name} on {model.runtime}"),
+                _table(("backend", "available", "why"), rows),
+            ]
+        parts += [plain(Path(out) / device.manifest_path, "dim"), ""] if device.manifest_path else []
+    return Group(*parts)
+
+
+def devices(results: Results) -> RenderableType:
+    if not results.devices:
+        return Text("No device is attached. `-s local` names this computer.")
+    rows = (
+        (
+            each.serial,
+            str(each.state).partition(" (")[0],
+            *((facts.model, _soc(each), facts.platform, facts.api_level) if (facts := each.facts) else ()),
+        )
+        for each in results.devices
+    )
+    return _table(("serial", "state", "model", "SoC", "platform", ">API"), rows)
+
+
+def probe(results: Results) -> RenderableType:
+    known = {each.serial: each.facts for each in results.devices or () if each.facts}
+    if len(known) > 1:
+        return capabilities.matrix(known)
+    return Group(*(capabilities.report(serial, facts) for serial, facts in known.items()))
+
+
+def cleaned(results: Results) -> RenderableType:
+    done = (each for each in results.devices or () if each.freed_bytes is not None)
+    return Group(*(plain(f"{each.serial}: freed {size(each.freed_bytes or 0)}") for each in done))
+
+
+def packages(results: Results) -> RenderableType:
+    rows = (
+        (
+            each.runtime,
+            each.platform,
+            f"{each.name} {each.version}",
+            ",".join(each.backends),
+            "pinned" if each.pinned else "first use",
+            "yes" if each.path else "no",
+        )
+        for each in sorted(results.packages or (), key=lambda each: (each.runtime, each.platform))
+    )
+    return _table(("runtime", "platform", "package", "for", "hash", "cached"), rows)
+
+
+def findings(results: Results) -> Iterator[Text]:
+    """A finding that several devices share is shown once."""
+    subjects: dict[tuple[Finding, str], list[str]] = {(each, ""): [] for each in results.findings}
+    for device in results.devices or ():
+        own = [(each, f"{run.model} on {run.backend}") for run in device.runs or () for each in run.findings]
+        for each, where in [*own, *((each, "") for each in device.findings)]:
+            # The fallback's evidence repeats the runs' own findings.
+            shown = Finding(
+                each.code,
+                each.severity,
+                each.message,
+                each.fix,
+                () if each.code == "fallback" else each.evidence,
+            )
+            subjects.setdefault((shown, where), []).append(device.serial)
+    for (each, where), serials in subjects.items():
+        named = ", ".join(serials) if len(results.devices or ()) > 1 else ""
+        yield Text("\n") + finding(each, ": ".join(filter(None, [named, where])))
+
+
+def finding(found: Finding, where: str = "") -> Text:
+    text = plain(f"{found.severity} [{found.code}]", f"bold {_STYLES[found.severity]}")
+    text = Text.assemble(text, plain(f" {where}:" if where else ""), " ", plain(found.message))
+    for line in found.evidence[:3] if found.severity == "error" and found.code != "download-failed" else ():
+        text += plain(f"\n  | {line[:200]}", "dim")
+    return text + plain(f"\n  fix: {found.fix}") if found.fix else text
+
+
+def _heading(device: DeviceResult) -> Text:
+    facts = device.facts
+    words = [facts.model, _soc(device), facts.platform] if facts else []
+    words += [f"{size(device.transfer.bytes_sent)} sent"] if device.transfer else []
+    return Text.assemble(plain(device.serial, "bold"), "  ", plain(", ".join(filter(None, words)), "dim"))
+
+
+def _soc(device: DeviceResult) -> str | None:
+    soc = device.facts.soc if device.facts else None
+    return soc.model or " or ".join(soc.candidates) or soc.vendor if soc else None
+
+
+def _run(run: Run) -> tuple[object, ...]:
+    placement, accuracy = run.placement, run.accuracy
+    placed = placement and placement.verdict.replace("_", " ")
+    if placement and placement.verdict == "partial":
+        placed = f"{placement.nodes.get(run.backend, 0)}/{sum(placement.nodes.values())} nodes"
+    agreed = accuracy and (accuracy.verdict if accuracy.psnr_db is None else f"{accuracy.psnr_db:.1f} dB")
+    figures: tuple[object, ...] = ()
+    if run.status == "passed" and run.emulated:
+        figures = ("emulated",)
+    elif run.status == "passed" and run.latency_ms:
+        figures = (f"{run.latency_ms.p50:.3f}", f"{run.load_ms:.0f}", size(run.peak_memory_bytes or 0))
+    result = Text("selected" if run.selected else run.status, _STYLES.get(run.status, ""))
+    return (
+        run.backend,
+        result,
+        placed,
+        "reference" if run.backend == "cpu" and agreed == "unchecked" else agreed,
+        *figures,
+    )
+
+
+def _details(run: Run) -> Iterator[RenderableType]:
+    if run.status != "passed":
+        return
+    notes = [f"{name}={value}" for name, value in run.options.items()]
+    if run.cold_load_ms and run.warm_load_ms and not run.emulated:
+        notes.append(f"loads in {run.cold_load_ms:.0f} ms cold and {run.warm_load_ms:.0f} ms from its cache")
+    if (used := sorted({str(each.used) for each in run.buffers})) and used != ["host_memory"]:
+        notes.append(f"buffers: {', '.join(used)}")
+    if notes:
+        yield plain(f"  {run.backend}: {'; '.join(notes)}", "dim")
+    if run.profile:
+        total = sum(each.ms for each in run.profile.operators) or 1
+        rows = (
+            (
+                each.op,
+                each.name,
+                each.backend,
+                "" if run.emulated else f"{each.ms:.3f}",
+                f"{each.ms / total:.0%}",
+            )
+            for each in run.profile.operators[:_SLOWEST]
+        )
+        yield _table((f"slowest on {run.backend}", "node", "on", ">ms", ">share"), rows)
+        yield plain(f"  trace: {run.profile.trace}", "dim")
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+    """A heading that begins with > is over a column of figures."""
+    columns = (
+        Column(plain(each.lstrip(">")), justify="right" if each[0] == ">" else "left", overflow="fold")
+        for each in headings
+    )
+    table = Table(*columns, box=None, header_style="dim", padding=(0, 0, 0, 2))
+    for row in rows:
+        table.add_row(
+            *(cell if isinstance(cell, Text) else plain("" if cell is None else cell) for cell in row)
+        )
+    return table

@@ -1,0 +1,96 @@
+"""Conditions on a device's facts, such as `soc.vendor=qualcomm` or `api_level>=33`."""
+
+import operator
+import re
+import typing
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from edgekit.errors import UsageError, suggest
+from edgekit.facts import Facts
+
+_FORM = re.compile(r"\s*([\w.-]+)\s*(==|!=|>=|<=|=|>|<)\s*(.*?)\s*")
+_ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_NUMBER = re.compile(r"v?(-?\d+(?:\.\d+)?(?:e\d+)?)")
+
+
+@dataclass(frozen=True)
+class Selector:
+    key: str
+    comparison: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Selector":
+        form = _FORM.fullmatch(text)
+        if not form or not form[3]:
+            fix = "Write KEY=VALUE, or use !=, >=, <=, > or <; in a shell, put it in quotes."
+            raise UsageError(f"'{text}' is not a condition.", fix)
+        key, comparison, value = form[1].lower().replace("-", "_"), form[2].replace("==", "="), form[3]
+        if not any(fnmatchcase(key, known) and key.count(".") == known.count(".") for known in _keys()):
+            raise UsageError(f"Devices have no fact '{key}'.", suggest(key, _keys()))
+        if comparison in _ORDERINGS and _number(value) is None:
+            raise UsageError(
+                f"'{text}' compares with '{value}', which is not a number.", "Use = or != for text."
+            )
+        return cls(key, comparison, value)
+
+    @property
+    def needs_drivers(self) -> bool:
+        return self.key.startswith(("capabilities.", "buffers."))
+
+    def objection(self, serial: str, facts: Facts) -> str | None:
+        """Why the device is turned down, or None if it matches. A fact that is unknown matches nothing."""
+        root = {"serial": serial, **msgspec.to_builtins(facts)}
+        found = [str(each).lower() for each in _lookup(root, self.key.split("."))]
+        if not found:
+            return f"{self.key} is unknown"
+        if self.comparison in _ORDERINGS:
+            numbers = [number for each in found if (number := _number(each)) is not None]
+            holds = any(_ORDERINGS[self.comparison](number, _number(self.value) or 0) for number in numbers)
+        else:
+            wanted = [each.strip().lower() for each in self.value.split(",")]
+            equal = any(fnmatchcase(each, pattern) or each == pattern for each in found for pattern in wanted)
+            holds = equal == (self.comparison == "=")
+        return None if holds else f"{self.key} is {', '.join(found)}"
+
+    def __str__(self) -> str:
+        return f"{self.key}{self.comparison}{self.value}"
+
+
+def _number(text: str) -> float | None:
+    """Also of a version such as `v75`."""
+    found = _NUMBER.fullmatch(text.lower())
+    return float(found[1]) if found else None
+
+
+def _lookup(value: Any, keys: list[str]) -> Iterator[object]:
+    """A list matches through any of its items."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _lookup(item, keys)
+    elif keys and isinstance(value, dict):
+        yield from _lookup(value.get(keys[0]), keys[1:])
+    elif value is not None and not keys:
+        yield value
+
+
+@cache
+def _keys() -> list[str]:
+    def below(kind: Any, key: str) -> Iterator[str]:
+        if typing.get_origin(kind) is tuple:
+            yield from below(typing.get_args(kind)[0], key)
+        elif typing.get_origin(kind) is dict:
+            yield from below(typing.get_args(kind)[1], f"{key}.*")
+        elif hasattr(kind, "__struct_fields__"):
+            for field in msgspec.structs.fields(kind):
+                yield from below(field.type, f"{key}.{field.name}")
+        else:
+            yield key.lstrip(".")
+
+    return ["serial", *below(Facts, "")]

@@ -1,0 +1,243 @@
+# Option names and numbers: litert/c/options/ in google-ai-edge/LiteRT.
+schema: 1
+name: litert
+title: LiteRT
+adapter: litert
+formats: [tflite]
+library: [libLiteRt.so, liblitert-lm.so]
+on_demand: [libLiteRtDispatch_*, libLiteRtCompilerPlugin_*, libQnn*, libopenvino*, libneuron*]
+custom: {name_setting: accelerator, option_prefix: options.}
+
+evidence:
+  split: '(?P<delegated>\d+) operations will run on the GPU, and the remaining (?P<remaining>\d+) operations'
+  unsupported:
+    - '(?m)^(?!INFO|WARNING|ERROR|VERBOSE|DEBUG)(?:CUSTOM )?(?P<op>[A-Z]\w+): (?P<reason>.+)$'
+    - 'op type (?P<code>\d+) is not supported'
+  fell_back: 'No operations will run on the GPU|GPU accelerator could not be loaded'
+  cache_hit: initialized from cached model
+  emulated: 'adapterType=CPU|Using Intel OpenVINO device: CPU'
+  cpu_span: '\((NHWC|NCHW|NWC|NC|ND)\b|XNNPack'
+
+options:
+  threads: {help: CPU threads, type: unsigned, min: 1, max: 1024, setting: options.xnnpack/num_threads}
+
+backends:
+  cpu:
+    capabilities: {dynamic_shapes: true, profiling: true, buffer_types: true}
+    setups:
+      - when: platform=android-*
+        reason: XNNPACK runs on every CPU.
+        kind: cpu
+        packages: [litert-lm-api]
+        files: [liblitert-lm.so]
+      - reason: XNNPACK runs on every CPU.
+        kind: cpu
+        packages: [ai-edge-litert]
+        files: [libLiteRt.so]
+
+  gpu:
+    capabilities: {dynamic_shapes: false, profiling: true, buffer_types: true}
+    options:
+      precision:
+        help: The arithmetic; fp16 is faster and overflows at 65504
+        choices: {default: 0, fp16: 1, fp32: 2, fp16_with_fp32_sums: 3}
+        setting: options.gpu_options/precision
+      api: {help: The GPU's API, choices: {automatic: 0, opencl: 1, webgpu: 2}, setting: options.gpu_options/backend}
+      priority:
+        help: Against other users of the GPU
+        choices: {default: 0, low: 1, normal: 2, high: 3}
+        setting: options.gpu_options/priority
+      storage:
+        help: How tensors are held
+        choices: {default: 0, buffer: 1, texture: 2}
+        setting: options.gpu_options/buffer_storage_type
+      cap_infinities:
+        help: Use the largest finite value in place of an infinity
+        type: bool
+        setting: options.gpu_options/enable_infinite_float_capping
+    setups:
+      - when: platform=android-arm64
+        reason: LiteRT's GPU accelerator uses the phone's OpenCL, or else OpenGL ES.
+        kind: opencl
+        packages: [litert-android, litert-gpu]
+        files: [libLiteRt.so, libLiteRtClGlAccelerator.so]
+        settings: &gpu {accelerator: gpu, environment.22: "{libs}"}
+        cache: &gpu_cache
+          options.gpu_options/serialization_dir: '"{cache}"'
+          options.gpu_options/model_cache_key: '"model"'
+          options.gpu_options/serialize_program_cache: "true"
+        uses_native_library: &opencl [[libOpenCL.so, libOpenCL-pixel.so]]
+      - when: platform=android-x86_64
+        reason: The GPU accelerator built into the library uses the device's OpenCL or Vulkan.
+        kind: opencl
+        packages: [litert-lm-api]
+        files: [liblitert-lm.so]
+        settings: *gpu
+        cache: *gpu_cache
+        uses_native_library: *opencl
+      - reason: LiteRT's WebGPU accelerator uses the device's Vulkan driver.
+        kind: webgpu
+        needs: libvulkan.so*
+        packages: [ai-edge-litert]
+        files: [libLiteRt.so, libLiteRtWebGpuAccelerator.so]
+        settings: *gpu
+        cache: *gpu_cache
+
+  npu:
+    capabilities: {dynamic_shapes: false, profiling: true, buffer_types: true, precompiled_models: true}
+    options:
+      htp_performance_mode:
+        vendor: qualcomm
+        help: Speed against power
+        default: burst
+        choices:
+          {default: 0, sustained_high_performance: 1, burst: 2, high_performance: 3, power_saver: 4,
+           low_power_saver: 5, high_power_saver: 6, low_balanced: 7, balanced: 8, extreme_power_saver: 9}
+        setting: options.qualcomm/htp_performance_mode
+      qnn_log_level:
+        vendor: qualcomm
+        help: How much QNN writes to the log
+        choices: {"off": 0, error: 1, warn: 2, info: 3, verbose: 4, debug: 5}
+        setting: options.qualcomm/log_level
+      vtcm_mb:
+        {vendor: qualcomm, help: The NPU's own memory to use, type: unsigned, max: 16, setting: options.qualcomm/vtcm_size}
+      hvx_threads:
+        {vendor: qualcomm, help: Vector threads, type: unsigned, max: 16, setting: options.qualcomm/num_hvx_threads}
+      neuron_performance_mode:
+        vendor: mediatek
+        help: Speed against power
+        default: turbo_boost
+        choices: {low_power: 0, fast_single_answer: 1, sustained_speed: 2, turbo_boost: 3}
+        setting: options.mediatek/performance_mode
+      l1_cache_optimizations:
+        {vendor: mediatek, help: Compile for the L1 cache, type: bool, setting: options.mediatek/l1_cache_optimizations}
+      tensor_performance_mode:
+        vendor: google
+        help: Speed against power
+        default: burst
+        choices:
+          {extreme_power_saver: 0, power_saver: 1, balanced: 2, high_performance: 3, sustained_performance: 4, burst: 5}
+        setting: options.google_tensor/performance_mode
+      large_model:
+        {vendor: samsung, help: Compile a large model, type: bool, setting: options.samsung/enable_large_model_support}
+      openvino_performance_mode:
+        vendor: intel
+        help: What OpenVINO tunes for
+        default: latency
+        choices: {latency: 0, throughput: 1, cumulative_throughput: 2}
+        setting: options.intel_openvino/performance_mode
+
+packages:
+  - &wheel
+    name: ai-edge-litert
+    version: 2.3.0
+    platform: linux-x86_64
+    backends: [cpu, gpu, npu]
+    wheel_tag: manylinux_2_27_x86_64
+    sha256: 1f15078a6725d2357d9de9221664c29afa0545d807559c5f7199ce5e40b96b23
+    files:
+      - ai_edge_litert/libLiteRt.so
+      - ai_edge_litert/libLiteRtWebGpuAccelerator.so
+      - ai_edge_litert/vendors/intel_openvino/dispatch/libLiteRtDispatch_IntelOpenvino.so
+      - ai_edge_litert/vendors/intel_openvino/compiler/libLiteRtCompilerPlugin_IntelOpenvino.so
+    licence: Apache-2.0
+  - <<: *wheel
+    platform: linux-aarch64
+    backends: [cpu, gpu]
+    wheel_tag: manylinux_2_27_aarch64
+    sha256: 853fc608f96da87bd5f3458465dfb9abbf18d5ae6b94eceacead407146f175ae
+    files: [ai_edge_litert/libLiteRt.so, ai_edge_litert/libLiteRtWebGpuAccelerator.so]
+  - name: openvino
+    version: 2026.3.1
+    platform: linux-x86_64
+    backends: [npu]
+    wheel_tag: manylinux_2_28_x86_64
+    sha256: a767aab95940ce78901335f5e89e61087b81ce122a546e3023489303f8488cd3
+    files:
+      - openvino/libs/libopenvino.so.2631
+      - openvino/libs/libopenvino_ir_frontend.so.2631
+      - openvino/libs/libopenvino_tensorflow_lite_frontend.so.2631
+      - openvino/libs/libopenvino_intel_[cn]pu_plugin.so
+      - openvino/libs/libtbb.so.12
+    licence: Apache-2.0
+
+  # LiteRT has no Android wheel of its own, but this library exports its whole C interface.
+  - &android_wheel
+    name: litert-lm-api
+    version: 0.18.1
+    platform: android-arm64
+    backends: [cpu]
+    wheel_tag: android_23_arm64_v8a
+    sha256: 95826534a48f79a8fbcc6b47838d1a85cbfdebe7f1c7939d98780167a74fb1de
+    files: [litert_lm/liblitert-lm.so]
+    licence: Apache-2.0
+  - <<: *android_wheel
+    platform: android-x86_64
+    backends: [cpu, gpu]
+    wheel_tag: android_23_x86_64
+    sha256: 1c7940aedcad3ea1946016bf4c457cc438bd9ebe508f52705174568ab1cd0338
+
+  # One matched set for Android's accelerators. The addresses are those that Google's litert-cli uses.
+  - &binary
+    name: litert-android
+    version: 2.3.0
+    release: litert-2.3.0
+    platform: android-arm64
+    backends: [gpu, npu]
+    url: https://storage.googleapis.com/litert/binaries/2.3.0/android_arm64/libLiteRt.so
+    files: [libLiteRt.so]
+    licence: Apache-2.0
+  - <<: *binary
+    name: litert-gpu
+    backends: [gpu]
+    url: https://storage.googleapis.com/litert/binaries/2.3.0/android_arm64/libLiteRtClGlAccelerator.so
+    files: [libLiteRtClGlAccelerator.so]
+  - &shim
+    <<: *binary
+    name: litert-qualcomm-dispatch
+    backends: [npu]
+    url: https://storage.googleapis.com/litert/binaries/2.3.0/android_arm64/libLiteRtDispatch_Qualcomm.so
+    files: [libLiteRtDispatch_Qualcomm.so]
+  - <<: *shim
+    name: litert-qualcomm-plugin
+    url: https://storage.googleapis.com/litert/binaries/2.3.0/android_arm64/libLiteRtCompilerPlugin_Qualcomm.so
+    files: [libLiteRtCompilerPlugin_Qualcomm.so]
+  - <<: *shim
+    name: litert-mediatek-dispatch
+    url: https://storage.googleapis.com/litert/binaries/2.3.0/android_arm64/libLiteRtDispatch_MediaTek.so
+    files: [libLiteRtDispatch_MediaTek.so]
+  - <<: *shim
+    name: litert-mediatek-plugin
+    url: https://storage.googleapis.com/litert/binaries/2.3.0/android_arm64/libLiteRtCompilerPlugin_MediaTek.so
+    files: [libLiteRtCompilerPlugin_MediaTek.so]
+  - <<: *shim
+    name: litert-google-tensor
+    url: https://github.com/google-ai-edge/LiteRT/releases/download/v2.3.0/litert_npu_runtime_libraries_jit.zip
+    files: ["*/libLiteRtDispatch_GoogleTensor.so", "*/libLiteRtCompilerPlugin_google_tensor.so"]
+
+  # The vendors' SDKs that LiteRT 2.3.0 was built against.
+  - name: qairt
+    version: 2.50.0.260828
+    platform: android-arm64
+    backends: [npu]
+    url: https://softwarecenter.qualcomm.com/api/download/software/sdks/Qualcomm_AI_Runtime_Community/All/2.50.0.260828/v2.50.0.260828.zip
+    files:
+      - "*/aarch64-android/libQnnSystem.so"
+      - "*/aarch64-android/libQnnHtp.so"
+      - "*/aarch64-android/libQnnHtpPrepare.so"
+      - "*/aarch64-android/libQnnDsp.so"
+      - "*/aarch64-android/libQnnIr.so"
+      - "*/aarch64-android/libQnnSaver.so"
+      - "*/aarch64-android/libQnnLpai.so"
+      - "*/aarch64-android/libQnn???V??Stub.so"
+      - "*/unsigned/libQnn???V??Skel.so"
+    licence: Qualcomm AI Stack License
+    needs_consent: true
+  - name: neuropilot
+    version: 8.0.10+9.0.3
+    platform: android-arm64
+    backends: [npu]
+    url: https://s3.ap-southeast-1.amazonaws.com/mediatek.neuropilot.com/66f2c33a-2005-4f0b-afef-2053c8654e4f.gz
+    files: ["*v8_0_10/usdk/lib64/libneuronusdk_adapter.mtk.so", "*v9_0_3/usdk/lib64/libneuronusdk_adapter.so"]
+    licence: MediaTek NeuroPilot SDK License
+    needs_consent: true

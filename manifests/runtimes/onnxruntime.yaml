@@ -1,0 +1,233 @@
+schema: 1
+name: onnxruntime
+title: ONNX Runtime
+adapter: onnxruntime
+formats: [onnx]
+library: [libonnxruntime.so, libonnxruntime.so.*]
+dim_prefix: dim.
+custom: {name_setting: provider, option_prefix: provider.}
+
+evidence:
+  cpu_provider: CPUExecutionProvider
+
+options:
+  threads: {help: CPU threads, type: unsigned, min: 1, max: 1024, setting: threads}
+  optimization:
+    help: How far the graph is rewritten before it runs
+    choices: {none: 0, basic: 1, extended: 2, all: 99}
+    setting: optimization
+  log_level:
+    help: How much the runtime writes to the log
+    choices: {verbose: 0, info: 1, warning: 2, error: 3}
+    setting: log_level
+  plugin: {help: "A custom provider's library, given with --libs", setting: plugin}
+
+backends:
+  cpu:
+    capabilities: {dynamic_shapes: true, profiling: true}
+    setups:
+      - when: platform=android-*
+        reason: The CPU provider runs on every CPU.
+        kind: cpu
+        packages: [onnxruntime-android]
+        files: [libonnxruntime.so]
+      - reason: The CPU provider runs on every CPU.
+        kind: cpu
+        packages: [onnxruntime]
+        files: [libonnxruntime.so.1.31.1]
+
+  gpu:
+    capabilities: {dynamic_shapes: true, profiling: true}
+    options:
+      layout: {help: The layout of images, choices: {nchw: NCHW, nhwc: NHWC}, setting: provider.preferredLayout}
+      power:
+        help: Which GPU to prefer
+        choices: {high_performance: high-performance, low_power: low-power}
+        setting: provider.powerPreference
+    setups:
+      - when: platform=android-*
+        reason: The WebGPU provider built into the library uses the phone's Vulkan driver.
+        kind: webgpu
+        packages: [onnxruntime-android]
+        files: [libonnxruntime.so]
+        settings: {provider: WebGPU}
+      - reason: The WebGPU plugin uses the device's Vulkan driver.
+        kind: webgpu
+        needs: libvulkan.so*
+        packages: [onnxruntime, onnxruntime-ep-webgpu]
+        files: [libonnxruntime.so.1.31.1, libonnxruntime_providers_webgpu.so]
+        env: {ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER: "1"}
+        settings: {provider: WebGpuExecutionProvider, plugin: "{libs}/libonnxruntime_providers_webgpu.so"}
+
+  npu:
+    capabilities: {dynamic_shapes: false, profiling: true, precompiled_models: true}
+    options:
+      htp_performance_mode:
+        vendor: qualcomm
+        help: Speed against power
+        default: burst
+        choices:
+          burst: burst
+          balanced: balanced
+          default: default
+          high_performance: high_performance
+          sustained_high_performance: sustained_high_performance
+          low_balanced: low_balanced
+          power_saver: power_saver
+          low_power_saver: low_power_saver
+          high_power_saver: high_power_saver
+          extreme_power_saver: extreme_power_saver
+        setting: provider.htp_performance_mode
+      soc_model:
+        {vendor: qualcomm, help: QNN's number for the SoC; by default from the facts, type: unsigned, setting: provider.soc_model}
+      vtcm_mb: {vendor: qualcomm, help: The NPU's own memory to use, type: unsigned, max: 16, setting: provider.vtcm_mb}
+      htp_graph_finalization_optimization_mode:
+        vendor: qualcomm
+        help: More time to compile for a faster graph
+        type: unsigned
+        max: 3
+        setting: provider.htp_graph_finalization_optimization_mode
+      qnn_context_priority:
+        vendor: qualcomm
+        help: Against other users of the NPU
+        choices: {low: low, normal: normal, normal_high: normal_high, high: high}
+        setting: provider.qnn_context_priority
+      enable_htp_fp16_precision:
+        vendor: qualcomm
+        help: Compute a float32 model in float16
+        type: bool
+        spelling: ["0", "1"]
+        setting: provider.enable_htp_fp16_precision
+      offload_graph_io_quantization:
+        vendor: qualcomm
+        help: Leave the quantisation of inputs and outputs to the CPU
+        type: bool
+        spelling: ["0", "1"]
+        setting: provider.offload_graph_io_quantization
+
+  xnnpack:
+    capabilities: {dynamic_shapes: true, profiling: true}
+    options:
+      intra_op_num_threads:
+        {help: XNNPACK's own threads, type: unsigned, min: 1, max: 1024, setting: provider.intra_op_num_threads}
+    setups:
+      - when: platform=android-*
+        reason: XNNPACK is built into the library.
+        kind: xnnpack
+        packages: [onnxruntime-android]
+        files: [libonnxruntime.so]
+        settings: {provider: XNNPACK}
+      - reason: The wheel for Linux is built without XNNPACK; a build from --libs may have it.
+        kind: xnnpack
+        packages: [onnxruntime]
+        files: [libonnxruntime.so.1.31.1]
+        settings: {provider: XNNPACK}
+
+  nnapi:
+    capabilities: {dynamic_shapes: false, profiling: true}
+    options:
+      flags:
+        help: "A sum of 1 (FP16), 2 (NCHW), 4 (never NNAPI's own CPU device) and 8 (only that device)"
+        type: unsigned
+        max: 15
+        default: 4
+        setting: append_flags
+    setups:
+      - when: [platform=android-*, api_level<29]
+        available: false
+        reason: Before Android 10, NNAPI cannot be kept from falling back to the CPU unseen.
+      - when: platform=android-*
+        reason: NNAPI hands the model to an accelerator of the phone's choice.
+        kind: nnapi
+        packages: [onnxruntime-android]
+        files: [libonnxruntime.so]
+        settings: {provider: NNAPI, append_function: OrtSessionOptionsAppendExecutionProvider_Nnapi}
+      - available: false
+        reason: NNAPI exists only on Android.
+
+packages:
+  - &wheel
+    name: onnxruntime
+    version: 1.31.1
+    platform: linux-x86_64
+    backends: [cpu, gpu, npu]
+    wheel_tag: manylinux_2_28_x86_64
+    sha256: 5752bd508126ae7c49894d3b9d2e83f0c3d487319246d04c444b393308d7ad7f
+    files: [onnxruntime/capi/libonnxruntime.so.1.31.1]
+    licence: MIT
+  - <<: *wheel
+    platform: linux-aarch64
+    wheel_tag: manylinux_2_28_aarch64
+    sha256: da05378364c44d4407e463982d2bf8d5e4cfea873283757e48beeb41df97b7f3
+  - &webgpu
+    name: onnxruntime-ep-webgpu
+    version: 0.4.0
+    platform: linux-x86_64
+    backends: [gpu]
+    wheel_tag: manylinux_2_28_x86_64
+    sha256: 5d8c961eda91a88961cad1fb7621f389f006b18497d6ea9ecf96f729f066cbfb
+    files: [onnxruntime_ep_webgpu/libonnxruntime_providers_webgpu.so]
+    licence: MIT
+  - <<: *webgpu
+    platform: linux-aarch64
+    wheel_tag: manylinux_2_28_aarch64
+    sha256: 17f660db53b1a509c63e721ac6784a2daa1c4e91a968523ee9986505ee5b0a55
+  - &qnn
+    name: onnxruntime-qnn
+    version: 2.7.0
+    platform: linux-x86_64
+    backends: [npu]
+    wheel_tag: manylinux_2_35_x86_64
+    sha256: c56c01562b8534fe8980cfea4601408d950c065f8251fb862ce82101c52c9849
+    files:
+      - onnxruntime_qnn/libonnxruntime_providers_qnn.so
+      - onnxruntime_qnn/libQnnHtp.so
+      - onnxruntime_qnn/libQnnSystem.so
+      - onnxruntime_qnn/Qualcomm_LICENSE.pdf
+      - onnxruntime_qnn.libs/libc++-71bc274c.so.1.0
+      - onnxruntime_qnn.libs/libc++abi-0539aa51.so.1.0
+      - onnxruntime_qnn.libs/libunwind-6b740a46.so.1.0
+    licence: MIT and Qualcomm AI Stack License
+    notice: >-
+      Its QNN libraries are under Qualcomm's AI Stack License, which allows development and benchmarks, and
+      forbids passing them on alone and reverse engineering. The text is Qualcomm_LICENSE.pdf.
+  - <<: *qnn
+    platform: linux-aarch64
+    wheel_tag: manylinux_2_34_aarch64
+    sha256: ad08bbfebd7c07ffe83995418303215f46cb25a89e12676f47ee20c32002eaad
+    files:
+      - onnxruntime_qnn/libonnxruntime_providers_qnn.so
+      - onnxruntime_qnn/libQnnHtp.so
+      - onnxruntime_qnn/libQnnHtpPrepare.so
+      - onnxruntime_qnn/libQnnSystem.so
+      - onnxruntime_qnn/libQnnHtpV??Stub.so
+      - onnxruntime_qnn/libQnnHtpV??Skel.so
+      - onnxruntime_qnn/Qualcomm_LICENSE.pdf
+
+  - &aar
+    name: onnxruntime-android
+    version: 1.29.0
+    platform: android-arm64
+    backends: [cpu, gpu, xnnpack, nnapi]
+    maven_group: com.microsoft.onnxruntime
+    files: [jni/arm64-v8a/libonnxruntime.so]
+    licence: MIT
+  - <<: *aar
+    platform: android-x86_64
+    files: [jni/x86_64/libonnxruntime.so]
+  - <<: *aar
+    name: onnxruntime-android-qnn
+    backends: [npu]
+  - name: qnn-runtime
+    version: 2.42.0
+    platform: android-arm64
+    backends: [npu]
+    maven_group: com.qualcomm.qti
+    files:
+      - jni/arm64-v8a/libQnnHtp.so
+      - jni/arm64-v8a/libQnnHtpPrepare.so
+      - jni/arm64-v8a/libQnnSystem.so
+      - jni/arm64-v8a/libQnnHtpV??Stub.so
+      - jni/arm64-v8a/libQnnHtpV??Skel.so
+    licence: Qualcomm AI Stack License
+    needs_consent: true

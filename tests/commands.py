@@ -1,0 +1,92 @@
+"""edgekit as a user runs it."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+EDGEKIT = (sys.executable, "-m", "edgekit")
+
+
+@dataclass
+class Done:
+    status: int
+    stdout: str
+    stderr: str
+    out: Path
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    @property
+    def device(self):
+        (device,) = self.json["devices"]
+        return device
+
+    @property
+    def runs(self):
+        return self.device["runs"]
+
+    @property
+    def run(self):
+        (run,) = self.runs
+        return run
+
+    def outputs(self, run=None):
+        return {each["name"]: np.load(self.out / each["path"]) for each in (run or self.run)["outputs"]}
+
+    def inputs(self, run=None):
+        return {each["name"]: np.load(self.out / each["path"]) for each in (run or self.run)["inputs"]}
+
+
+def edgekit(*arguments, status=0, env=None, stdin=None):
+    """Runs in the current folder, and asserts the exit status and that there was no traceback."""
+    environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
+    done = subprocess.run(
+        [*EDGEKIT, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=environment,
+        input=stdin or "",
+        timeout=300,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stdout[-6000:] + done.stderr
+    out = arguments[arguments.index("--out") + 1] if "--out" in arguments else "edgekit-out"
+    return Done(done.returncode, done.stdout, done.stderr, Path(out).absolute())
+
+
+def deploy(*arguments, **more):
+    """A short deployment, with its results as JSON."""
+    return edgekit("deploy", "--runs", 2, "--warmup", 0, *arguments, "--json", **more)
+
+
+def codes(holder, severity=None):
+    """Of a run's, a device's or the envelope's findings."""
+    return [each["code"] for each in holder["findings"] if severity in (None, each["severity"])]
+
+
+def compile_library(path, source, *flags, target="x86_64-linux-gnu.2.27"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    code = path.with_name(f"{path.name}.c")
+    code.write_text(source)
+    compiler = [
+        sys.executable,
+        "-m",
+        "ziglang",
+        "cc",
+        "-target",
+        target,
+        "-shared",
+        "-fPIC",
+        "-O1",
+        "-fno-sanitize=all",
+    ]
+    subprocess.run([*compiler, f"-Wl,-soname,{path.name}", "-o", path, code, *flags], check=True)
+    code.unlink()
+    return path
