@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from edgekit.api.devices import clean, devices, probe
+    from edgekit.api.explain import explain
     from edgekit.api.models import demo, deploy, plan
     from edgekit.api.runtimes import fetch_runtime, list_runtimes
     from edgekit.backends import (
@@ -51,6 +52,7 @@ __all__ = [
     "demo",
     "deploy",
     "devices",
+    "explain",
     "fetch_runtime",
     "list_runtimes",
     "plan",
@@ -65,6 +67,7 @@ _HOMES = (
     "progress",
     "facts",
     "results",
+    "api.explain",
     "api.runtimes",
     "api.devices",
     "api.models",

@@ -89,6 +89,7 @@ void guard(int64_t timeout_ms, bool lifeline) {
     int signal_number = !verdict && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     int exit_status = verdict ? verdict : signal_number ? 128 + signal_number : WEXITSTATUS(status);
     record_begin("end");
+    record_int("pid", worker); /* first, where logcat.sh.j2 looks for it */
     record_int("signal", signal_number);
     record_int("timed_out", verdict == EXIT_TIMEOUT);
     record_int("peak_memory_bytes", usage.ru_maxrss * INT64_C(1024));

@@ -1,12 +1,12 @@
 """Why a run failed, from its record and its log."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 from edgekit.catalog.signatures import Signature
 from edgekit.findings import Finding, error
 from edgekit.formats.record import End, Failure, Record
+from edgekit.judging.lines import clean_lines
+from edgekit.judging.logs import judge_log
 
 # Linux's numbers, whatever this computer's are.
 _SIGNALS = {
@@ -26,7 +26,7 @@ _STAGES = {
     "close": "after its results were complete",
 }
 _NO_SPACE = 28
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_LOGCAT = "--------- logcat of process"  # logcat.sh.j2 writes this below the runner's own output
 
 
 def signal_name(record: Record) -> str | None:
@@ -35,18 +35,8 @@ def signal_name(record: Record) -> str | None:
 
 
 def explain(log: str, signatures: Sequence[Signature]) -> list[Finding]:
-    """One finding for each kind of cause that the log shows, the most specific first."""
-    lines = list(dict.fromkeys(line.strip()[:2000] for line in _COLOUR.sub("", log).splitlines()))
-    findings: dict[str, Finding] = {}
-    for signature in signatures:
-        matches = (
-            re.search(pattern, line, re.IGNORECASE) for pattern in signature.patterns for line in lines
-        )
-        if signature.code not in findings and (match := next(filter(None, matches), None)):
-            words = defaultdict(str, match.groupdict(""))
-            message, fix = signature.message.format_map(words), signature.fix.format_map(words)
-            findings[signature.code] = error(signature.code, message, fix, match.string[:500])
-    return list(findings.values())
+    """Why a completed run is not where it should be. That it fell back is for its placement to say."""
+    return [each for each in _causes(log, signatures) if each.code != "silent-fallback"]
 
 
 def judge_failure(
@@ -55,37 +45,48 @@ def judge_failure(
     """For a runner that ended with a status other than 0."""
     end, failure, signal = record.last(End), record.last(Failure), signal_name(record)
     when = _STAGES.get(record.stage or "", "as it started")
-    causes = explain(log, signatures)
-    last_lines = [line[:500] for line in _COLOUR.sub("", log).strip().splitlines()[-5:]]
+    last_lines = [line[:500] for line in clean_lines(log.partition(_LOGCAT)[0])[-5:]]
     if status == _NO_SPACE:
-        return [
-            error(
-                "no-space",
-                "The device's disk filled up during the run.",
-                "Free some space, or run `edgekit clean`.",
-            )
-        ]
+        fix = "Free some space, or run `edgekit clean`."
+        return [error("no-space", "The device's disk filled up during the run.", fix)]
+    causes = _causes(log, signatures)
+
+    def besides(code: str) -> list[Finding]:
+        """The record knows better than the log how the process ended."""
+        return [each for each in causes if each.code != code]
+
     if end and end.timed_out:
         fix = (
             "Raise --timeout, or lower --runs."
             if record.stage == "run"
             else "Raise --timeout; compiling can take minutes."
         )
-        return [
-            error("timeout", f"The runner was stopped after {timeout:g} s, {when}.", fix, *last_lines),
-            *causes,
-        ]
+        message = f"The runner was stopped after {timeout:g} s, {when}."
+        return [error("timeout", message, fix, *last_lines), *besides("timeout")]
     if signal == "SIGILL":
         message = f"The runtime died of SIGILL {when}: it uses an instruction that this CPU lacks."
-        return [error("illegal-instruction", message, "Use a build for an older CPU.", *last_lines), *causes]
+        found = error("illegal-instruction", message, "Use a build for an older CPU.", *last_lines)
+        return [found, *besides(found.code)]
     if signal == "SIGKILL":
         message = f"The runner was killed (SIGKILL) {when}, most likely because memory ran out."
+        fix = "Use a smaller or quantised model, or smaller inputs."
         return [
-            *causes,
-            error("out-of-memory", message, "Use a smaller or quantised model, or smaller inputs."),
+            *besides("out-of-memory"),
+            error("out-of-memory", message, fix, *_evidence(causes, "out-of-memory")),
         ]
     if signal:
+        message = f"The runtime crashed with {signal} {when}."
         fix = "Try another release of the runtime with --libs, and send its makers the log."
-        return [*causes, error("crash", f"The runtime crashed with {signal} {when}.", fix, *last_lines)]
+        evidence = dict.fromkeys([*_evidence(causes, "crash"), *last_lines])
+        return [*besides("crash"), error("crash", message, fix, *evidence)]
     said = " ".join(failure.message.split())[:500] if failure else f"exit status {status}"
     return causes or [error("run-failed", f"The runner failed {when}: {said}", "See the log.", *last_lines)]
+
+
+def _causes(log: str, signatures: Sequence[Signature]) -> list[Finding]:
+    found = judge_log(log, signatures)
+    return [each for each in found if each.severity == "error" and each.code != "run-failed"]
+
+
+def _evidence(findings: Sequence[Finding], code: str) -> list[str]:
+    return [line for each in findings if each.code == code for line in each.evidence]

@@ -1,0 +1,105 @@
+# Android's and glibc's linkers, and the kernel's refusal to start a program.
+schema: 1
+
+harmless:
+  # A runtime that tries several names reports each miss as information.
+  - '^(INFO|VERBOSE|DEBUG)\b.{0,400}(cannot open shared object file|" not found)'
+  # Libraries that phone makers' frameworks look for in every app.
+  - 'lib(penguin|magtsync|perfctl\w*|colorx-loader|migui|dolphin|gui_debug|MEOW\w*|schedassist\w*|qti_performance|boost|forcedarkimpl)\.so'
+  - 'unused DT entry|is missing DT_SONAME|has no DT_SONAME|unsupported flags DT_FLAGS_1'
+
+signatures:
+  - code: page-size
+    patterns:
+      - 'program alignment \(\d+\) cannot be smaller than system page size'
+      - ELF load command (alignment not|address/offset not) (page|properly)[- ]aligned
+      - (not compatible with|does not support) 16 ?KB (devices|page)
+      - LOAD segments? not aligned
+    message: A library is not aligned for this device's 16 KB pages.
+    fix: Use a newer build, or link it with -Wl,-z,max-page-size=16384.
+
+  - code: wrong-platform
+    patterns:
+      - 'library "(?P<library>lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|atomic|util|gomp)\.so\.\d|ld-linux[\w.-]*)" not found'
+    message: A library needs {library}, so it was built for Linux with glibc and not for Android.
+    fix: Give the Android build with --libs; in Qualcomm's SDK that is lib/aarch64-android.
+  - code: wrong-platform
+    patterns:
+      - '(?P<library>liblog\.so|libandroid\.so|libc\+\+_shared\.so): cannot open shared object file'
+      - '/(?P<library>lib[cm]\.so): invalid ELF header'
+    message: A library needs Android's {library}, and the device runs Linux with glibc.
+    fix: Give the Linux build with --libs.
+  - code: wrong-platform
+    patterns: 'version .(?P<version>(GLIBC|GLIBCXX|CXXABI)_[\d.]+). not found'
+    message: A library needs {version}, which is newer than the device's system.
+    fix: Give a build made for an older Linux with --libs, or update the device's system.
+  - code: wrong-platform
+    patterns:
+      - invalid ELF header|wrong ELF class|bad ELF magic|has unknown ELF class
+      - '(?<!skel\.so") is (32|64)-bit instead of'
+      - ' is for EM_(?!QDSP|HEXAGON|\?\?\? \(164).{0,30} instead of'
+      - 'has unexpected e_(machine|type): (?!164)'
+      - 'Exec format error|cannot execute binary file|not executable: (\d\d-bit ELF|magic)'
+      - INSTALL_FAILED_NO_MATCHING_ABIS
+      - "bad ELF interpreter|cannot execute: required file not found"
+    message: A program or library was built for another platform than this device, or is not an ELF file.
+    fix: Give a build for this device with --libs. A file of a hundred bytes or so is a Git LFS pointer.
+  - code: wrong-platform
+    patterns:
+      - only supports? position.independent executables|only position independent executables
+      - TLS segment is underaligned|using IE access model|unknown reloc type
+      - empty/missing DT_HASH
+      - '(dlopen failed|CANNOT LINK).{0,300}(has text relocations|W\+E load segments|both writable and executable)'
+      - 'has no section headers|has invalid (shdr|phdr|e_shstrndx|ELF header)|has unsupported e_shentsize'
+      - 'too small to be an ELF|file too short|\.dynamic section (has invalid|header was not)|>= file size'
+    message: The linker refuses a file that is damaged, or was linked in a way that this system does not take.
+    fix: Copy it again, or link it with a current NDK for the device's API level; `edgekit validate` names the rule.
+
+  - code: illegal-instruction
+    patterns: ['\bSIGILL\b', ILL_ILLOP, Illegal instruction, 'ended by signal 4\b', 'exit (code|status):? 132\b']
+    message: The program uses an instruction that this CPU lacks.
+    fix: Use a build for an older CPU, without -march flags such as i8mm or sve, or one that chooses as it runs.
+
+  - code: missing-library
+    patterns: 'CANNOT LINK EXECUTABLE.{0,300}library "(?P<library>[^"]+)" not found'
+    message: The library {library} is not on the device, or not on LD_LIBRARY_PATH.
+    fix: Pass it with --libs. libc++_shared.so and libomp.so come from the NDK that built the program.
+
+  - code: missing-symbol
+    rank: likely
+    patterns:
+      - 'cannot locate symbol \W{0,2}(?P<symbol>\w[\w@.$]*)'
+      - 'undefined symbol:? \W{0,2}(?P<symbol>\w+)'
+      - 'symbol (?P<symbol>\w+),? version \S+ not defined'
+      - '(?P<symbol>\b\w+): symbol not found'
+      - 'No implementation found for \S+ (?P<symbol>[\w.$]+)'
+    message: No library defines {symbol}.
+    fix: Use libraries of one release, built for this Android version or an older one, with their own libc++_shared.so.
+  - code: missing-symbol
+    rank: likely
+    patterns: 'cannot find "(?P<library>[^"]+)" from verneed'
+    message: The copy of {library} that was loaded is not the one that a library was linked against.
+    fix: Take the system's and the vendor's folders off LD_LIBRARY_PATH, and use libraries of one release.
+
+  - code: missing-library
+    rank: likely
+    patterns: 'library "(?P<library>[^"]+)".{0,600}is not accessible for the namespace'
+    message: The library {library} is on the device, but this process may not load it.
+    fix: Declare it with <uses-native-library> in the app's manifest, or ship a copy.
+  - code: missing-library
+    rank: likely
+    patterns:
+      - '(?<![\w.+-])(?P<library>[\w.+-]++): cannot open shared object file'
+      - 'library \W{1,2}(?P<library>[\w./+~=@!-]+)\W{1,2} (not |wasn.t )found'
+      - 'couldn.t find "(?P<library>lib[^"]+)"'
+      - 'Error loading shared library (?P<library>[^\s:]+)'
+      - 'could not load library "(?P<library>[^"]+)"'
+    message: The library {library} is not on the device.
+    fix: Pass it with --libs.
+
+  # Apps that load every file in their folder print this and carry on.
+  - code: wrong-platform
+    rank: outcome
+    patterns: ['skel\w*\.so" is 32-bit instead of', 'unexpected e_machine: 164', 'is for EM_(QDSP|HEXAGON|\?\?\? \(164)']
+    message: A Hexagon library was handed to the CPU's linker.
+    fix: Do not load or link skels; put their folder on ADSP_LIBRARY_PATH.

@@ -1,0 +1,98 @@
+# OpenCL, Vulkan, OpenGL and WebGPU, as each runtime reports them.
+schema: 1
+
+harmless:
+  - Failed to load OpenCL library with dlopen.{0,300}Trying ICD loader
+  - 'printDeviceInfo|Instance extension \w+ not found|Could not open module param file'
+
+signatures:
+  - code: gpu-unavailable
+    patterns:
+      - No (supported )?adapters|Found no drivers|Failed to initialize WebGPU environment|Failed to get a WebGPU adapter
+      - Couldn't load Vulkan|ErrorIncompatibleDriver|VK_ERROR_INCOMPATIBLE_DRIVER|vkCreateInstance (failed|error)
+      - 'ggml_vulkan: (No devices found|Error: Vulkan 1\.\d required|.{0,80}does not support 16-bit storage)'
+      - 'libvulkan\.so[.\d]*\W{1,3}(not found|cannot open)|no vulkan device'
+    unless: &opened
+      - Initialized Open[CG]L-based API|Selected adapter
+    message: The GPU cannot be opened, because the device has no usable Vulkan driver.
+    fix: Install the GPU's Vulkan driver; `edgekit probe` shows what the device has.
+  - code: gpu-unavailable
+    patterns:
+      - (Can ?not|Can't|Could ?n.t|Could not|Failed to|Unable to) (find|open|load) (any )?(of the following |the )?(lib)?OpenCL
+      - OpenCL (library not loaded|init error|is not (supported|available))|Failed to open libCB
+      - 'libOpenCL[\w-]*\.so[.\d]*\W{1,3}(not found|cannot open|.{0,400}not accessible)'
+      - CL_PLATFORM_NOT_FOUND|CL_DEVICE_NOT_(FOUND|AVAILABLE)|Could not initialize the CL runtime
+      - 'platt?form IDs not available|No (supported )?(OpenCL (platforms?|devices?)|GPU on current platform)'
+      - '(clGet(Platform|Device)IDs|info:getPlatform)(.{0,40}(fail|error|-1001)|$)|CL ERROR CODE : -1001'
+      - 'ggml_opencl: (could find any|no suitable|drop unsupported device)|Unsupported GPU: '
+    unless: [Initialized Open.L-based API|Selected adapter|Loaded OpenCL library]
+    message: The GPU cannot be opened, because no usable OpenCL driver was found.
+    fix: In an app, declare libOpenCL.so with <uses-native-library>. Do not ship another device's copy; `edgekit probe` shows the device's own.
+  - code: gpu-unavailable
+    rank: likely
+    patterns:
+      - egl(ChooseConfig|Initialize|GetDisplay|CreateContext) (failed|returned)|EGL_(NOT_INITIALIZED|BAD_DISPLAY)
+      - OpenGL ES 3\.1 or above is required|no usable GPU found|GPU is not supported on this device
+      - (failed|unable) to open\W.{0,20}/dev/(kgsl|mali)|Failed creating base context
+    unless: *opened
+    message: The GPU cannot be opened.
+    fix: "`edgekit probe` shows which of OpenCL, Vulkan and OpenGL ES 3.1 the device has; use a build for one of them."
+
+  - code: out-of-memory
+    patterns:
+      - CL_(OUT_OF_HOST_MEMORY|MEM_OBJECT_ALLOCATION_FAILURE|INVALID_BUFFER_SIZE)|GL_OUT_OF_MEMORY
+      - OutOf(Device|Host)Memory|VK_ERROR_OUT_OF_(DEVICE|HOST)_MEMORY|Device memory allocation of size \d+ failed
+      - GSL MEM ERROR|kgsl_sharedmem_alloc.{0,20}failed|IOCTL_KGSL_GPU\w+_ALLOC\) failed
+      - 'CL ERROR CODE : -(4|6|61)\b|\bcl[A-Z]\w+.{0,120}error -(4|6|61)\b'
+      - exceeds the max(imum)? (storage )?buffer (binding )?size
+    message: The GPU ran out of memory, or a buffer is larger than it allows.
+    fix: Use a smaller or quantised model, a shorter context, or fewer layers on the GPU.
+
+  - code: gpu-driver
+    rank: likely
+    patterns:
+      - CL_(BUILD|COMPILE|LINK)_PROGRAM_FAILURE|(Build program|clBuildProgram|Program build|Shader compilation) fail
+      - Failed to (build program executable|compile (the )?shader|link shaders)|kernel compile error
+      - createComputePipeline. Error|Compute pipeline creation failed|vkCreateComputePipelines? fail|Program is not properly linked
+    message: The GPU's driver could not compile one of the runtime's kernels.
+    fix: Try the other precision, the other GPU API or a newer runtime; update the phone; or use the CPU.
+  - code: gpu-driver
+    rank: likely
+    patterns:
+      - DeviceLost(Error)?\b|VK_ERROR_(DEVICE_LOST|UNKNOWN|INITIALIZATION_FAILED)|vk::\w+::\w+. Error\w+
+      - (GPU|Vulkan|WebGPU).{0,20}device (was |is )?lost(?!.{0,40}destroyed)|GPU (page )?fault|GPU hang
+      - 'CL_(OUT_OF_RESOURCES|INVALID_[A-Z_]+|EXEC_STATUS_ERROR\w*|IMAGE_FORMAT_\w+)\b|CL ERROR CODE : -\d'
+      - '\bcl(Enqueue|Create|Set|Finish|Flush|Wait)\w*.{0,120}(failed|error\W{1,3}-\d)'
+      - 'Failed to (clEnqueue|clFinish|create (a compute context|2D texture)|set kernel arguments|(read|upload) data (from|to) GPU)'
+      - '\[GL_(INVALID_\w+|CONTEXT_LOST)\]|IOCTL_KGSL_\w+\) failed: errno (35|71)|ggml-(opencl|vulkan)\.cpp:\d+: (GGML_ASSERT|fatal)'
+    message: The GPU opened, and its driver then failed.
+    fix: Try smaller inputs or batches, the other GPU API or a newer runtime; update the phone; or use the CPU.
+  - code: gpu-driver
+    rank: echo
+    patterns: 'TfLiteGpuDelegate Invoke: |\(TfLiteGpuDelegate\w*\) failed to invoke|\(LITERT_(CL|GL|WEBGPU)\w*\) failed to invoke'
+    message: The GPU delegate failed while it ran the model.
+    fix: Run it on the thread that created it; otherwise try the other GPU API or a newer runtime.
+
+numbers:
+  - vendor: OpenCL
+    patterns: '(\bCL ERROR CODE|\bOpenCL\b.{0,40}?|\bcl[A-Z]\w+.{0,120}?|Build program failed, err)\W{1,3}(?P<number>-\d+)\b'
+    meanings:
+      -1: no device was found
+      -2: the device is not available
+      -4: a buffer could not be allocated
+      -5: out of resources
+      -6: out of host memory
+      -11: a program did not compile
+      -14: an earlier command failed
+      -30: an invalid value
+      -34: an invalid context
+      -36: an invalid command queue
+      -38: an invalid buffer
+      -40: an invalid image size
+      -45: the program was not built
+      -48: an invalid kernel
+      -52: invalid kernel arguments
+      -54: an invalid work-group size
+      -59: an invalid operation
+      -61: an invalid buffer size
+      -1001: no platform was found

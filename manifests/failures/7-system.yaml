@@ -1,0 +1,125 @@
+# The device and its link, and the ways in which a process ends.
+schema: 1
+
+signatures:
+  - code: no-space
+    patterns: No space left on device|\bENOSPC\b|INSTALL_FAILED_INSUFFICIENT_STORAGE|Disk quota exceeded|not enough (disk|storage) space
+    message: The device's disk is full.
+    fix: Free some space, or run `edgekit clean`.
+
+  - code: out-of-memory
+    rank: likely
+    patterns:
+      - out of memory|bad_alloc|OutOfMemoryError|Cannot allocate memory|\bENOMEM\b|insufficient memory
+      - (Failed|unable) to allocate (memory|\d[\d.]* ?(bytes|[KMG]i?B)|a \d+ byte|(\w+ )?buffer (of size|for kv))
+      - Scudo (OOM|ERROR. internal map failure)|Memory allocation failed|(malloc|alloc_buffer|Alloc buffer) (failed|error)
+      - not enough space in the (context's memory pool|scratch memory|buffer)|kLiteRtStatusErrorMemoryAllocationFailure
+      - oom-kill|OOMKilled|reason=\d+ \(LOW_MEMORY\)|REASON_LOW_MEMORY
+    message: The device ran out of memory.
+    fix: Use a smaller or quantised model, or smaller inputs.
+
+  - code: device-lost
+    rank: likely
+    patterns:
+      - "(error|adb)\\b.{0,60}\\bdevice ('[^']{0,80}' |\\(null\\) )?(not found|offline)"
+      - no devices/emulators found|no device with transport id|device still (connecting|authorizing)
+      - '(adb|error): (error: )?(closed$|protocol fault|connect failed|failed to (read copy response|get feature set))'
+      - 'adb: error: .{0,80}(write failed|Connection reset|Broken pipe|\bEOF\b)'
+      - "(failed|unable|cannot) (to )?connect to '?[\\d.]+:5555|cannot connect to daemon"
+    message: adb lost the device, or cannot reach it.
+    fix: Check the cable or the network and `adb devices`, then try again.
+  - code: device-lost
+    rank: likely
+    patterns: device unauthorized|insufficient permissions for device|no permissions \((user|missing udev)
+    message: adb sees the device, and may not use it.
+    fix: Accept the prompt on the phone, or give this user access to USB with a udev rule.
+  - code: device-busy
+    rank: likely
+    patterns:
+      - Text file busy|Device or resource busy|LIBUSB_ERROR_BUSY|failed to claim (adb )?interface
+      - device is (busy|already in use|in use by|locked by)
+    message: Another process is using the device, or a file on it.
+    fix: Wait for the other job to end, or use another device.
+
+  - code: wrong-output
+    rank: likely
+    patterns:
+      - '(outputs?|results?|logits|tensors?|embeddings?) (\w+ ){0,3}(contains?|has|have|is|are) (all )?\W?(NaNs?|non-finite)\b'
+      - '\bNaNs? (values? )?(detected|found|in (the )?(output|logits))|(found|detected) NaN'
+      - '\bNMSE = [\d.e+-]+ > |Mismatched elements: [1-9]|Tensor-likes are not close'
+      - '\b(outputs?|results?) (mismatch|(do|does) not match|differs? from)|accuracy (check|test) failed|TESTERROR'
+      - '\b(outputs?|logits)\b.{0,40}\bnan\b[ ,]+-?nan\b'
+    message: The model ran, and its outputs are wrong.
+    fix: Try 32-bit precision, since 16-bit floats overflow at 65504. `edgekit deploy --diagnose` finds the first wrong operator.
+
+  - code: timeout
+    rank: outcome
+    patterns:
+      - 'edgekit-runner: out of time|DEADLINE_EXCEEDED|TimeoutExpired|ANEURALNETWORKS_MISSED_DEADLINE|\bANR in '
+      - (inference|execution|invoke|command|compilation|creation|run|test|fence|wait\w*) (has )?timed ?out
+      - timed out after \d|exit (code|status):? 124\b|QNN_\w+_TIMED_OUT
+    message: The work did not end in time.
+    fix: Raise the limit, since compiling can take minutes. If it never ends, try another backend or release.
+
+  - code: crash
+    rank: outcome
+    patterns:
+      - 'signal \d+ \((?P<signal>SIG(SEGV|ABRT|BUS|FPE|TRAP|SYS))\)'
+      - '\b(?P<signal>SIG(SEGV|ABRT|BUS|FPE|TRAP|SYS))\b'
+      - '(?P<signal>Segmentation fault|Bus error|Floating point exception|stack corruption detected)'
+      - 'ended by (?P<signal>signal (5|6|7|8|11|31))\b'
+    message: The process crashed ({signal}).
+    fix: Take all libraries from one release, try another release, and send its makers the log.
+  - code: crash
+    rank: outcome
+    patterns:
+      - "Abort message: |#00 pc [0-9a-f]{8}"
+      - '^Aborted\b|Aborted +\(core dumped\)|exit (code|status)\W{1,3}(134|135|139)\b'
+      - 'terminating (with|due to) uncaught exception|terminate called|GGML_ASSERT.{0,300}(failed|\.c)|Check failed: '
+      - FATAL EXCEPTION|FORTIFY. |Scudo ERROR|double free or corruption
+      - '(?<!-)fault addr 0x'
+    unless: '\bSIGILL\b'
+    message: The process crashed.
+    fix: Take all libraries from one release, try another release, and send its makers the log.
+
+  - code: silent-fallback
+    rank: outcome
+    patterns:
+      - fallback to CPU EP has been explicitly disabled
+      - (fall(ing|s)?|fell)[ -]?back (on)?to (the |using |use )?(\W?CPU|XNNPACK)(?! TemperatureAnnealer)
+      - Can't Find type=\d+ backend, use \d+ instead|QNN SetupBackend failed
+      - will not be executed by the delegate|Created 0 GPU delegate kernels|Failed to apply compiler plugins
+      - '--gpu-layers option will be ignored'
+      - 'partitions supported by \w+: 0\b|\b0 nodes delegated out of'
+    message: The accelerator was not used; the work went, or would have gone, to the CPU.
+    fix: Remove the cause, if one is listed above, and check that the backend's library is loaded. `edgekit deploy` proves where a model ran.
+
+  # Android kills idle apps on a healthy phone too, so any other failure comes first.
+  - code: out-of-memory
+    rank: outcome
+    patterns:
+      - "(lowmemorykiller|lmkd)\\b.{0,120}\\bKill(ing)? '"
+      - watermark is breached|device is (low on swap|not responding|in direct reclaim)
+      - '^Killed$|\d Killed\b|ended by signal 9\b|exit (code|status)\W{1,3}137\b|\bsignal 9 \((SIGKILL|Killed)\)'
+    message: A process was killed, most likely because memory ran out.
+    fix: Use a smaller or quantised model, a shorter context, or smaller inputs.
+
+  - code: throttled
+    rank: outcome
+    patterns:
+      - 'Thermal ?Status\W{1,3}([2-6]\b|MODERATE|SEVERE|CRITICAL|EMERGENCY|SHUTDOWN)'
+      - 'thermal status changed\D{1,8}[2-6]\b|Temperature\{.{0,80}mStatus=[2-6]\}'
+      - thermal throttling (detected|active|started|engaged)|(is|was|being) thermally throttled|clock throttled
+      - critical temperature reached|thermal.?engine.{0,80}(Mitigation|ALARM raised|ACTION. (CPU|GPU))
+    message: The device is hot, and slows itself down.
+    fix: Let it cool, take it off the charger, and measure again.
+
+  - code: run-failed
+    rank: vague
+    patterns:
+      - Failed to create (the )?(Genie )?(dialog|engine|context from binary)|Failure to initialize model
+      - (Could not|Can't) create context from binary|Failed to create (QNN )?(context|device)\b|QNN graph execute error
+      - Failed to apply (\w+ )?delegate|Node number \d+ \(\w+\) failed to|NN API returned error
+      - (error loading|failed to load) model|Non-zero status code returned|LiteRt\w+ failed with status
+    message: The run failed, and the log does not say why.
+    fix: Raise the runtime's log level, and add the output of `adb logcat -d`.
