@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from edgekit.api.devices import clean, devices, probe
     from edgekit.api.explain import explain
     from edgekit.api.models import demo, deploy, plan
-    from edgekit.api.runtimes import fetch_runtime, list_runtimes
+    from edgekit.api.runtimes import backend_capabilities, fetch_runtime, list_runtimes
     from edgekit.backends import (
         Backend,
         BackendCapabilities,
@@ -48,6 +48,7 @@ __all__ = [
     "TensorBufferType",
     "Unsigned",
     "UsageError",
+    "backend_capabilities",
     "clean",
     "demo",
     "deploy",

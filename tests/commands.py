@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 EDGEKIT = (sys.executable, "-m", "edgekit")
 
@@ -89,4 +90,17 @@ def compile_library(path, source, *flags, target="x86_64-linux-gnu.2.27"):
     ]
     subprocess.run([*compiler, f"-Wl,-soname,{path.name}", "-o", path, code, *flags], check=True)
     code.unlink()
+    return path
+
+
+def edited_manifest(model, backend, *flags, without="", settings=None, env=None):
+    """The attached phone's manifest, with one backend broken or changed as a user could do by hand."""
+    planned = edgekit("plan", model, "--all", *flags, "--out", "planned", "--json")
+    path = planned.out / planned.device["manifest_path"]
+    manifest = yaml.safe_load(path.read_text())
+    entry = next(each for each in manifest["backends"] if each["backend"] == backend)
+    entry["files"] = [file for file in entry["files"] if file["name"] not in without.split()]
+    entry["settings"] |= settings or {}
+    entry["env"] |= env or {}
+    path.write_text(yaml.safe_dump(manifest))
     return path

@@ -112,7 +112,9 @@ def onnx_graph(path, nodes, inputs, outputs, weights=None, **saving):
         [helper.make_tensor_value_info(*each) for each in outputs],
         [numpy_helper.from_array(np.asarray(value), name) for name, value in (weights or {}).items()],
     )
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10), path, **saving)
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10), path, **saving
+    )
     return path
 
 
@@ -132,3 +134,43 @@ def onnx_convolutions(path, *, batch=1, middle=None, gains=(1.0, 1.0), seed=0, *
     ]
     inputs = [("x", TensorProto.FLOAT, [batch, 3, 16, 16])]
     return onnx_graph(path, nodes, inputs, [("y", TensorProto.FLOAT, [batch, 8, 16, 16])], weights, **saving)
+
+
+def onnx_quantised(source, path):
+    """The model in 8-bit QDQ form, by ONNX Runtime's own quantiser."""
+    from onnxruntime import quantization
+
+    class Calibration(quantization.CalibrationDataReader):
+        samples = iter({"x": each} for each in np.random.default_rng(0).random((8, 1, 3, 16, 16), "float32"))
+
+        def get_next(self):
+            return next(self.samples, None)
+
+    unsigned = quantization.QuantType.QUInt8
+    quantization.quantize_static(source, path, Calibration(), activation_type=unsigned, weight_type=unsigned)
+    return path
+
+
+def tflite_large_sine(path):
+    model, shape = Tflite(), (1, 8, 8, 4)
+    graph = model.subgraph()
+    last = graph.op("ABS", [graph.input("x", shape)], "positive", shape)
+    last = graph.op(
+        "MUL", [last, graph.constant("gain", np.full(4, 3e7))], "angle", shape, options="MulOptions"
+    )
+    last = graph.op("ABS", [graph.op("SIN", [last], "sine", shape)], "size", shape)
+    graph.op("TANH", [last], "y", shape, output=True)
+    return model.save(path)
+
+
+def tflite_precompiled(path, maker, soc, shape=(1, 8, 8, 4)):
+    """Only the outside of a model compiled ahead of time, for vendors whose compiler is not at hand."""
+    model = Tflite()
+    graph = model.subgraph()
+    graph.op("DISPATCH_OP", [graph.input("x", shape)], "y", shape, output=True)
+    stamp, entry = schema.BufferT(), schema.MetadataT()
+    stamp.data = np.frombuffer(maker.encode().ljust(125, b"\0") + soc.encode().ljust(125, b"\0"), np.uint8)
+    entry.name, entry.buffer = "LiteRtStamp", len(model.model.buffers)
+    model.model.buffers.append(stamp)
+    model.model.metadata = [entry]
+    return model.save(path)

@@ -20,7 +20,8 @@ from edgekit.facts import Facts
 from edgekit.findings import Finding, error, info
 from edgekit.formats import documents
 from edgekit.planning.backends import application_findings
-from edgekit.planning.planner import plan_manifest
+from edgekit.planning.inputs import Inputs
+from edgekit.planning.planner import plan_manifest, portable_models
 from edgekit.planning.request import read_request
 from edgekit.progress import Progress
 from edgekit.resources import CATALOG, DEFAULT_OUT
@@ -40,6 +41,9 @@ def plan(
         read_request(paths(target), settings_in(arguments), context.catalog),
         OutFolder(Path(out)),
     )
+
+    for model in portable_models(request):
+        Inputs(request.model(model.path).graph(model.signature), model)
 
     def plan_one(serial: str, facts: Facts) -> DeviceResult:
         runner_bundle(facts.platform)

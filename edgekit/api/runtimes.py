@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from edgekit.api.arguments import Files, paths
+from edgekit.backends import Backend, BackendCapabilities
 from edgekit.catalog import Catalog
 from edgekit.catalog.runtimes import Package, Runtime
 from edgekit.deadline import Deadline
@@ -24,6 +25,11 @@ def list_runtimes(*, catalog: Files = ()) -> Results:
         (),
         packages=tuple(_status(each, package) for each in runtimes for package in each.packages),
     )
+
+
+def backend_capabilities(runtime: str, backend: str, *, catalog: Files = ()) -> BackendCapabilities:
+    """What the catalog says that the runtime's backend can do."""
+    return Catalog(paths(catalog)).runtime(runtime).capabilities(Backend.parse(backend))
 
 
 def fetch_runtime(

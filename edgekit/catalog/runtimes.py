@@ -107,7 +107,10 @@ class Evidence(Struct, frozen=True):
     """A pattern with the groups `delegated` and `remaining`."""
     unsupported: tuple[str, ...] = ()
     """Patterns with the group `op`, or `code` for its number, and perhaps `reason`."""
-    fell_back: str | None = None
+    fell_back: dict[str, str] = {}
+    """By backend."""
+    compiled: str | None = None
+    """That the partitions of a model compiled on the device are really in use."""
     cache_hit: str | None = None
     emulated: str | None = None
     cpu_span: str | None = None

@@ -52,13 +52,7 @@ class Attempt:
         emulated = self._run.emulated or bool(shown and re.search(shown, outcome.log))
         self._run = replace(measured(self._run, outcome.record), log=log, emulated=emulated)
         if not outcome.completed:
-            causes = self._failure(outcome)
-            unexplained = causes[0].code == "run-failed"
-            self._findings += [
-                *self._buffer_findings(),
-                *(self._shape_findings() if unexplained else []),
-                *causes,
-            ]
+            self._findings += self._buffer_findings() + self._with_shapes(self._failure(outcome))
             return
         if outcome.status:
             self._findings += [replace(each, severity="warning") for each in self._failure(outcome)]
@@ -90,11 +84,20 @@ class Attempt:
             cold_ms, warm_ms = self._run.load_ms, single_time(again.record, "load")
         self._run = replace(self._run, placement=placement, cold_load_ms=cold_ms, warm_load_ms=warm_ms)
         if not placed:
-            self._findings += explain(log, self._job.catalog.signatures) or self._shape_findings()
-        self._findings += words.placement_findings(
-            self._backend, placement, placed, session.limits.min_delegated
-        )
+            self._findings += self._with_shapes(explain(log, self._job.catalog.signatures))
+        verdicts = words.placement_findings(self._backend, placement, placed, session.limits.min_delegated)
+        told = {each.code for each in verdicts}
+        self._findings = [each for each in self._findings if each.code not in told] + verdicts
         return placed
+
+    def _with_shapes(self, causes: list[Finding]) -> list[Finding]:
+        """Unless the log has a better reason, open dimensions are it; and only we know their names."""
+        vague = all(
+            each.code in ("dynamic-shape", "unsupported-op", "silent-fallback", "run-failed")
+            for each in causes
+        )
+        shapes = self._shape_findings() if vague else []
+        return shapes + [each for each in causes if not (shapes and each.code == "dynamic-shape")]
 
     def _shape_findings(self) -> list[Finding]:
         """Dynamic dimensions that the runtime could not be told before it compiled."""

@@ -47,7 +47,7 @@ def deploy_to(job: Job, device: Device, facts: Facts) -> DeviceResult:
                 tried = [run for run in runs if run.model == model.name]
                 findings += _summary(job, model, tried)
                 statuses.append(_status(tried))
-            if any(run.backend == Backend.GPU and run.placement and not run.emulated for run in runs):
+            if any(_names_a_gpu(run) and run.placement and not run.emulated for run in runs):
                 facts = probe_drivers(store, facts, job.deadline, only=["vulkan"])
                 runs = [_marked_if_software(run, facts) for run in runs]
     except EdgekitError as problem:
@@ -127,8 +127,13 @@ def _summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Findin
         )
 
 
+def _names_a_gpu(run: Run) -> bool:
+    """Also a custom backend such as WebGPU."""
+    return Backend.GPU in run.backend.lower()
+
+
 def _marked_if_software(run: Run, facts: Facts) -> Run:
     """Not every runtime says which adapter it took, but if Vulkan has only software ones it took one of those."""
     devices = facts.capabilities["vulkan"].devices
-    is_software = run.backend == Backend.GPU and bool(devices) and all(each.software for each in devices)
+    is_software = _names_a_gpu(run) and bool(devices) and all(each.software for each in devices)
     return replace(run, emulated=True) if is_software else run

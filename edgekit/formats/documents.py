@@ -27,6 +27,7 @@ MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 200_000  # counted with aliases expanded
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_BOOLS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 _EXPECTED = {int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -195,6 +196,8 @@ class _Builder:
             if text.lower() not in choices:
                 self.refuse(node, f"{_name(keys)} cannot be '{text}'", suggest(text, choices))
             return choices[text.lower()]
+        if kind is bool:
+            text = _BOOLS.get(text.lower(), text)
         try:
             return Backend.parse(text) if kind is Backend else msgspec.convert(text, kind, strict=False)
         except ValueError as problem:

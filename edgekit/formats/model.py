@@ -55,6 +55,10 @@ class Graph:
     is_quantised: bool = False
     """Whether it computes on quantised activations; quantised weights alone do not count."""
 
+    @property
+    def is_precompiled(self) -> bool:
+        return any(node.role == "precompiled" for node in self.nodes)
+
     @cached_property
     def producers(self) -> dict[TensorId, Node]:
         return {output: node for node in self.nodes for output in node.outputs}

@@ -41,7 +41,7 @@ def read(path: Path, data: mmap.mmap) -> Model:
             _graph(model.Subgraphs(each.SubgraphIndex()), ops, each) for each in _each(model, "SignatureDefs")
         ]
         graphs = graphs or [_graph(model.Subgraphs(0), ops, None)]
-        is_precompiled = any(node.role == "precompiled" for graph in graphs for node in graph.nodes)
+        is_precompiled = any(graph.is_precompiled for graph in graphs)
         return Model(
             path, "tflite", tuple(graphs), precompiled=_target(model, data) if is_precompiled else None
         )
@@ -123,9 +123,12 @@ def _check_bounds(model: Any, size: int) -> None:
 
 
 def _op(code: Any) -> str:
-    return (
-        _text(code.CustomCode()) or "CUSTOM" if code.BuiltinCode() == _CUSTOM else op_name(code.BuiltinCode())
-    )
+    """The number is the larger of two fields. The library's own accessor trusts the old one, which
+    LiteRT's compilers leave at 0."""
+    table = code._tab
+    newer = struct.unpack_from("<i", table.Bytes, table.Pos + table.Offset(10))[0] if table.Offset(10) else 0
+    number = max(newer, code.DeprecatedBuiltinCode())
+    return _text(code.CustomCode()) or "CUSTOM" if number == _CUSTOM else op_name(number)
 
 
 def _graph(subgraph: Any, ops: list[str], signature: Any) -> Graph:

@@ -13,6 +13,7 @@ from edgekit.formats.model import Graph
 from edgekit.formats.record import Record
 from edgekit.results import Operator, Placement, Verdict
 
+BOOKKEEPING = "Quantisation at the model's edge or of a constant, which does not count."
 _PRECOMPILED = ("EPContext", "DISPATCH_OP")
 _GPU_BIT = 2
 
@@ -25,37 +26,40 @@ def judge_placement(
     if backend == Backend.CPU:
         count = len(nodes or graph.nodes)
         return Placement("proven", {"cpu": count}, share=1.0, evidence="No accelerator was enabled.")
-    reasons = _reasons(log, evidence)
     if any(node.provider for node in nodes):
         return _by_provider(backend, nodes, graph, evidence)
-    if any(_op(node) in _PRECOMPILED for node in nodes):
-        return _by_partitions(backend, nodes, graph, reasons)
 
-    total, flag = len(graph.nodes), record.last(events.OffCpu)
-    named = [Operator(op, reason=reason) for op, reason in reasons.items()]
-    metrics = [each for each in record.all(events.Delegation) if each.hardware & _GPU_BIT and each.nodes]
-    if flag and flag.all:
+    total, reasons = len(graph.nodes), _reasons(log, evidence)
+    refused = [Operator(node.op, node.name, reasons[node.op]) for node in graph.nodes if node.op in reasons]
+    all_off_cpu = any(flag.all for flag in record.all(events.OffCpu))
+    if line := _search(evidence.fell_back.get(backend), log):
+        return _counted(backend, graph, 0, total, 0, line[0], refused)
+    if any(_op(node) in _PRECOMPILED for node in nodes):
+        # The partitions are cut before they are compiled, and stay listed when the runtime gives up on them.
+        if all_off_cpu or graph.is_precompiled or _search(evidence.compiled, log):
+            return _by_partitions(backend, nodes, graph, reasons)
+    elif all_off_cpu:
         return _counted(backend, graph, total, 0, 1, "The runtime reports every operator off the CPU.")
-    if metrics:
-        placed, why = metrics[0].nodes, "The runtime's delegation metrics."
+    elif gpu := next(
+        (each for each in record.all(events.Delegation) if each.hardware & _GPU_BIT and each.nodes), None
+    ):
+        why = "The runtime's delegation metrics."
+        return _counted(backend, graph, gpu.nodes, gpu.total - gpu.nodes, gpu.partitions, why, refused)
+    elif split := _search(evidence.split, log):
         return _counted(
-            backend, graph, placed, metrics[0].total - placed, metrics[0].partitions, why, _find(named, graph)
+            backend, graph, int(split["delegated"]), int(split["remaining"]), None, split[0], refused
         )
-    if evidence.split and (split := re.search(evidence.split, log)):
-        placed, remaining = int(split["delegated"]), int(split["remaining"])
-        return _counted(backend, graph, placed, remaining, None, split[0], _find(named, graph))
-    if evidence.fell_back and (line := re.search(evidence.fell_back, log)) and backend == Backend.GPU:
-        return _counted(backend, graph, 0, total, 0, line[0], _find(named, graph))
-    if nodes and backend == Backend.NPU:
-        why = "The compiled model has no partition for the NPU."
-        return _counted(backend, graph, 0, total, 0, why, _find(named, graph))
+    elif nodes and backend == Backend.NPU and not _search(evidence.cache_hit, log):
+        return _counted(
+            backend, graph, 0, total, 0, "The compiled model has no partition for the NPU.", refused
+        )
     return Placement("unknown", evidence="The runtime gave no evidence either way.")
 
 
 def used_cache(record: Record, log: str, evidence: Evidence) -> bool:
     """Whether this run loaded what an earlier one compiled, so that the earlier one's counts hold for it."""
     partitions = [node for node in record.all(events.Node) if node.provider and node.op in _PRECOMPILED]
-    return bool(partitions or (evidence.cache_hit and re.search(evidence.cache_hit, log)))
+    return bool(partitions or _search(evidence.cache_hit, log))
 
 
 def is_placed(placement: Placement, min_delegated: float) -> bool:
@@ -88,7 +92,7 @@ def _by_partitions(
         if (op := _op(node)) not in _PRECOMPILED
     ]
     partitions = len(nodes) - len(on_cpu)
-    if any(node.role == "precompiled" for node in graph.nodes):
+    if graph.is_precompiled:
         placement = _counted(
             backend, graph, partitions, len(on_cpu), partitions, "A precompiled partition ran.", on_cpu
         )
@@ -129,9 +133,6 @@ def _counted(
     return Placement(verdict, nodes, partitions, round(share, 4), evidence, tuple(listed))
 
 
-BOOKKEEPING = "Quantisation at the model's edge or of a constant, which does not count."
-
-
 def _op(node: events.Node) -> str:
     return node.op or _op_of_code(node.code or 0)
 
@@ -152,7 +153,5 @@ def _reasons(log: str, evidence: Evidence) -> dict[str, str]:
     }
 
 
-def _find(refused: list[Operator], graph: Graph) -> list[Operator]:
-    """The graph's nodes of the types that the log names."""
-    reasons = {operator.op: operator.reason for operator in refused}
-    return [Operator(node.op, node.name, reasons[node.op]) for node in graph.nodes if node.op in reasons]
+def _search(pattern: str | None, log: str) -> re.Match[str] | None:
+    return re.search(pattern, log) if pattern else None

@@ -13,7 +13,10 @@ evidence:
   unsupported:
     - '(?m)^(?!INFO|WARNING|ERROR|VERBOSE|DEBUG)(?:CUSTOM )?(?P<op>[A-Z]\w+): (?P<reason>.+)$'
     - 'op type (?P<code>\d+) is not supported'
-  fell_back: 'No operations will run on the GPU|GPU accelerator could not be loaded'
+  fell_back:
+    gpu: No operations will run on the GPU|GPU accelerator could not be loaded
+    npu: '\b0 compiler plugins were applied successfully'
+  compiled: '[1-9]\d* compiler plugins were applied successfully'
   cache_hit: initialized from cached model
   emulated: 'adapterType=CPU|Using Intel OpenVINO device: CPU'
   cpu_span: '\((NHWC|NCHW|NWC|NC|ND)\b|XNNPack'

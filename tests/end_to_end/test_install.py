@@ -1,0 +1,61 @@
+"""edgekit installed as a user installs it, away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from edgekit.facts import PLATFORMS
+from tests.downloads import ROOT, WHEELHOUSE
+
+
+def run(*command, **more):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **more)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_a_wheel_built_from_a_git_url_runs_the_demo(rack, own_cache, tmp_path):
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", "-z", cwd=ROOT).split(
+        "\0"
+    ):
+        if (ROOT / name).is_file():
+            Path("clone", name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, Path("clone", name))
+    for step in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=test", "-c", "user.email=", "commit", "-m", "All"],
+    ):
+        run("git", *step, cwd="clone")
+
+    # Only the declared requirements are to be had.
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "PYTHON"))
+    }
+    environment |= {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(WHEELHOUSE)}
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", f"git+file://{tmp_path}/clone", env=environment)
+    (wheel,) = Path().glob("edgekit-*-py3-none-any.whl")
+    shipped = zipfile.ZipFile(wheel).namelist()
+    assert all(
+        f"edgekit/_shipped/runner/build/{platform}/edgekit-runner" in shipped for platform in PLATFORMS
+    )
+    shutil.rmtree("clone")
+
+    run(sys.executable, "-m", "venv", "--without-pip", "env")
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        "env/bin/python",
+        "install",
+        "--no-compile",
+        wheel,
+        env=environment,
+    )
+    shown = run("env/bin/edgekit", "demo", env=environment)
+    assert "passed: edgekit-out/results.json" in shown
+    assert "No device is attached" in shown

@@ -1,0 +1,226 @@
+"""Each mistake gets exit status 2, its cause and its fix, before any device is looked for."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from onnx import TensorProto, helper
+
+import edgekit
+from edgekit.cli import main
+from edgekit.formats.model_file import read_model
+from tests import models
+from tests.downloads import BLAZEFACE, MODELS
+
+
+@pytest.fixture(autouse=True)
+def files(monkeypatch):
+    monkeypatch.setenv("ADB_SERVER_SOCKET", "tcp:127.0.0.9:1")  # looking for a device would give status 3
+    models.tflite_chain(Path("m.tflite"), "TANH")
+    models.onnx_convolutions(Path("m.onnx"), batch="batch")
+
+
+def refusal(*arguments):
+    done = CliRunner().invoke(main, ["deploy", *map(str, arguments), "--json"], catch_exceptions=False)
+    assert done.exit_code == 2, done.output
+    (finding,) = json.loads(done.stdout)["findings"]
+    assert finding["fix"]
+    assert not Path("edgekit-out").exists()
+    return f"{finding['message']} {finding['fix']}"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("absent.tflite", None, "does not exist"),
+        ("empty.onnx", b"", "is empty"),
+        ("model.pt", b"\x80\x02}q", "unknown format"),
+        ("model.tflite", b"just some text, long enough", "is not a .tflite model"),
+        ("model.onnx", b"version https://git-lfs.example/spec/v1\n", "git lfs pull"),
+        ("model.onnx", b"<!DOCTYPE html>", "web page"),
+        ("model.tflite", BLAZEFACE.read_bytes()[:5000], "truncated"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_model(name, content, words):
+    if content is not None:
+        Path(name).write_bytes(content)
+    assert words in refusal(name)
+
+
+@pytest.mark.parametrize("name", ["m.tflite", "m.onnx"])
+def test_a_model_cut_anywhere_is_refused(name):
+    whole = Path(name).read_bytes()
+    for size in range(1, len(whole) - 3):  # a flatbuffer may end in padding
+        Path(name).write_bytes(whole[:size])
+        with pytest.raises(edgekit.UsageError):
+            read_model(Path(name))
+
+
+@pytest.mark.parametrize("name", ["m.tflite", "m.onnx"])
+def test_a_damaged_model_is_read_or_refused_but_never_a_traceback(name):
+    whole, random, refused = Path(name).read_bytes(), np.random.default_rng(0), 0
+    for _ in range(400):
+        damaged = bytearray(whole)
+        damaged[random.integers(min(len(whole), 900))] = random.integers(256)
+        Path(name).write_bytes(damaged)
+        try:
+            read_model(Path(name))
+        except edgekit.UsageError:
+            refused += 1
+    assert 0 < refused < 400
+
+
+def test_every_real_model_is_read():
+    assert [read_model(path).graph().inputs[0].dtype for path in MODELS.glob("*.tflite")] == ["float32"] * 14
+
+
+def test_external_weights_that_are_missing_short_or_elsewhere():
+    model = models.onnx_convolutions(
+        Path("e.onnx"), save_as_external_data=True, location="weights", size_threshold=0
+    )
+    Path("weights").write_bytes(Path("weights").read_bytes()[:-1])
+    assert "weights is truncated" in refusal(model)
+    Path("weights").unlink()
+    assert "weights, which is missing" in refusal(model)
+    model.write_bytes(model.read_bytes().replace(b"weights", b"../etc/"))
+    assert "outside its own folder" in refusal(model)
+
+
+def test_a_model_with_text_tensors():
+    edge = [("x", TensorProto.STRING, [1]), ("y", TensorProto.STRING, [1])]
+    model = models.onnx_graph(
+        Path("s.onnx"), [helper.make_node("Identity", ["x"], ["y"])], edge[:1], edge[1:]
+    )
+    assert "cannot handle: string" in refusal(model)
+
+
+@pytest.mark.parametrize(
+    ("array", "words"),
+    [
+        (
+            np.zeros((8, 8, 4), "float32"),
+            "has the shape [8, 8, 4], but 'x' is float32 [1, 8, 8, 4]. Add the batch axis",
+        ),
+        (np.zeros((1, 4, 8, 8), "float32"), "has the shape [1, 4, 8, 8]"),
+        (
+            np.zeros((1, 8, 8, 4)),
+            "holds float64, but 'x' is float32 [1, 8, 8, 4]. Convert it with .astype('float32')",
+        ),
+        (np.array([{}]), "Python objects"),
+    ],
+)
+def test_a_wrong_input(array, words):
+    np.save("x.npy", array)
+    assert words in refusal("m.tflite", "--input", "x.npy")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("m.tflite --input short.raw", "has 10 bytes, but 'x' is float32 [1, 8, 8, 4]: 1,024 bytes"),
+        ("m.tflite --input cut.npy", "damaged"),
+        ("m.tflite --input photo.jpg", "does not decode"),
+        ("m.tflite --input absent.npy", "does not exist"),
+        ("m.tflite --input X=good.npy", "no input 'X'. Did you mean 'x'?"),
+        ("m.tflite --input good.npy --input good.npy", "one input too many"),
+        ("m.tflite --input named.npz", "no input 'image'"),
+        ("m.tflite --expected short.raw", "does not have the form of 'y'"),
+        ("m.onnx --dim bacth=2", "Did you mean 'batch'?"),
+        ("m.onnx --dim batch=2000000000", "larger than 4 GB"),
+        ("m.onnx --dim batch=2 --input one.npy", "makes the dimension 'batch' 1, but it is already 2"),
+        ("m.tflite --signature serving", "Did you mean 'serving_default'?"),
+        ("m.tflite --runtime onnxruntime", "Use the runtime litert"),
+        ("m.tflite --runtime litrt", "Did you mean 'litert'?"),
+        ("m.tflite --runs 0", "runs"),
+        ("m.tflite --timeout nan", "timeout"),
+        ("m.tflite --min-delegated 50", "<= 1.0"),
+        ("m.tflite --option cpu.thread=2", "--option: cpu has no option 'thread'. Did you mean 'threads'?"),
+        ("m.tflite --option cpu.threads=many", "Expected a whole number from 1 up to 1024"),
+        ("m.tflite --option threads=0", "Expected a whole number from 1"),
+        ("m.tflite --option gpu.precision=half", "Use one of: default, fp16, fp32"),
+        ("m.tflite --option nup.threads=2", "Did you mean 'npu'?"),
+        ("m.tflite --buffer-type dmabuff", "Did you mean 'dma_buf'?"),
+        ("m.onnx --buffer-type ahwb", "no buffer types"),
+        ("m.tflite --reference m.onnx", "not a .tflite model"),
+        ("m.tflite --libs absent", "does not exist"),
+        ("m.tflite --soc snapdragon-gen", "snapdragon-gen"),
+        ("m.tflite --select soc.vendr=google", "Did you mean 'soc.vendor'?"),
+        ("m.tflite --select api_level>=new", "not a number"),
+        ("m.tflite m.tflite", "two models are named"),
+        ("m.tflite --out m.onnx/results", "is a file"),
+        ("", "no edgekit.yaml"),
+    ],
+)
+def test_a_wrong_flag(arguments, words):
+    Path("short.raw").write_bytes(bytes(10))
+    Path("photo.jpg").write_bytes(bytes(1024))
+    np.save("good.npy", np.zeros((1, 8, 8, 4), "float32"))
+    np.save("one.npy", np.zeros((1, 3, 16, 16), "float32"))
+    np.savez("named.npz", image=np.zeros(1))
+    Path("cut.npy").write_bytes(Path("good.npy").read_bytes()[:-4])
+    assert words in refusal(*arguments.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            "models: [m.tflite]\nbackend: cpu",
+            "edgekit.yaml:2: unknown key 'backend'. Did you mean 'backends'?",
+        ),
+        ("models:\n  - path: m.tflite\n    signatur: a", "edgekit.yaml:3: unknown key 'signatur'"),
+        (
+            "models: [m.tflite]\noptions:\n  npu:\n    htp_perf_mode: burst",
+            "yaml:4: npu has no option 'htp_perf_mode'. Did you mean 'htp_performance_mode'?",
+        ),
+        (
+            "models: [m.onnx]\noptions:\n  npu: {vtcm_mb: 64}",
+            "yaml:3: 'vtcm_mb' cannot be '64'. Expected a whole number from 0 up to 16",
+        ),
+        ("models: [m.tflite]\nruns: ten", "yaml:2: 'runs' cannot be 'ten'. Expected a whole number"),
+        ("models: [m.tflite]\neach: maybe", "Expected true or false"),
+        ("models: [m.tflite]\nruns: 1\nRuns: 2", "yaml:3: the key 'Runs' is given twice"),
+        ("models: [m.tflite]\noverrides:\n  - select: sock=1", "yaml:3: Devices have no fact 'sock'"),
+        ("models: [m.tflite]\noverrides:\n  - {select: api_level>1, models: n}", "there is no model 'n'"),
+        ("models:\n  - {path: m.tflite, parts: {encode: cpu}}", "yaml:2: m.tflite has no signature 'encode'"),
+        ("models:\n  - {variants: [{soc: Snapdragon 8 Gen 33, path: m.tflite}]}", "Did you mean"),
+        ("models:\n  - name: nothing", "has no 'path'"),
+        ("schema: 2\nmodels: [m.tflite]", "'schema' cannot be '2'"),
+        ("runs: 3", "'models' is missing"),
+        ("models:\n\t- m.tflite", "yaml:2: not valid YAML"),
+        ("# nothing", "is empty"),
+        ("- m.tflite", "must be a mapping"),
+        ("models: " + "[" * 40 + "]" * 40, "nested more than"),
+        ("models: [m.tflite]\n" + "#" * (1 << 20), "larger than 1 MB"),
+        (
+            "models: [&a {path: m.tflite, libs: [" + "x," * 2000 + "]}" + ",*a" * 2000 + "]",
+            "more than 200,000 values",
+        ),
+    ],
+    ids=range(20),
+)
+def test_a_wrong_spec(text, words):
+    Path("edgekit.yaml").write_text(text)
+    assert words in refusal()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_spec_as_people_save_it_and_yamls_traps(encoding):
+    text = "# Title\n\nModels:\n  - Path: m.onnx\n    Name: 08\n    Backends: [no, CPU]\n    Min-PSNR: 1e1\n    Each: Yes\n"
+    text += "    options: {no: {a: no, b: 08, c: 1e3, d: 1.10, e: '7', f: 7, g: true}}\n"
+    Path("edgekit.yaml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    manifest = edgekit.plan(soc="SM8650").devices[0].manifest
+    (model,) = manifest.models
+    assert (model.name, model.backends, model.min_psnr, model.each) == ("08", ("no", "cpu"), 10, True)
+    assert manifest.backends[0].options == {
+        "a": "no",
+        "b": "08",
+        "c": "1e3",
+        "d": "1.10",
+        "e": "7",
+        "f": 7,
+        "g": True,
+    }
