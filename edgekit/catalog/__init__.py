@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from edgekit.catalog.rules import Rules
 from edgekit.catalog.runtimes import Runtime, load_runtimes
 from edgekit.catalog.signatures import Signature, load_signatures
 from edgekit.catalog.socs import SocCatalog, load_socs
@@ -11,7 +12,7 @@ from edgekit.errors import UsageError, suggest
 from edgekit.formats.model import Model
 from edgekit.resources import CATALOG
 
-_PARTS = ("socs", "runtimes", "failures", "vendors")
+_PARTS = ("socs", "runtimes", "failures", "vendors", "checks")
 
 
 class Catalog:
@@ -36,6 +37,10 @@ class Catalog:
     @cached_property
     def signatures(self) -> tuple[Signature, ...]:
         return load_signatures(self._folders)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self._folders)
 
     def runtime(self, name: str) -> Runtime:
         if name.lower() not in self.runtimes:

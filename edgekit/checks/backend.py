@@ -1,19 +1,37 @@
-"""All the checks for one backend of a deployment."""
+"""All the checks together. `validate` and `deploy` both come through here."""
 
 from collections.abc import Mapping
 
-from edgekit.backends import Backend
-from edgekit.catalog import Catalog
+from edgekit.checks.environment import check_environment
+from edgekit.checks.linking import check_linking
+from edgekit.checks.mediatek import check_mediatek
 from edgekit.checks.model import check_model
-from edgekit.facts import Facts
+from edgekit.checks.platform import check_platform
+from edgekit.checks.qualcomm import check_qualcomm
+from edgekit.checks.releases import check_releases
+from edgekit.checks.subject import Subject, ordered
 from edgekit.findings import Finding
-from edgekit.formats.blob import Blob
 from edgekit.formats.model import Model
-from edgekit.manifest import ManifestBackend
 
 
-def check_backend(
-    entry: ManifestBackend, model: Model, files: Mapping[str, Blob], facts: Facts, catalog: Catalog
-) -> list[Finding]:
-    """`files` is the backend's folder of libraries, the runtime's own first. An error keeps it off the device."""
-    return check_model(model, facts.soc, catalog.socs) if entry.backend == Backend.NPU else []
+def check_backend(subject: Subject, model: Model, env: Mapping[str, str]) -> list[Finding]:
+    """For one backend's folder of libraries. An error keeps it off the device."""
+    return ordered(check_files(subject) + check_npu(subject, model, env))
+
+
+def check_files(subject: Subject) -> list[Finding]:
+    """Whether they will load."""
+    return check_platform(subject) + check_linking(subject)
+
+
+def check_npu(subject: Subject, model: Model | None, env: Mapping[str, str]) -> list[Finding]:
+    """Whether they, the model and the SoC go together."""
+    if not subject.for_npu:
+        return []
+    return [
+        *(check_model(model, subject.facts.soc, subject.catalog.socs) if model else ()),
+        *check_qualcomm(subject, model),
+        *check_mediatek(subject, model),
+        *check_releases(subject, model),
+        *check_environment(env, subject),
+    ]

@@ -1,19 +1,24 @@
 """A model against the NPU that it is meant to run on."""
 
+from edgekit.backends import Backend
 from edgekit.catalog.socs import SocCatalog
 from edgekit.facts import Soc
-from edgekit.findings import Finding, error
+from edgekit.findings import Finding, Severity, error, info
 from edgekit.formats.model import Model, Precompiled
 
 
 def check_model(model: Model, soc: Soc, socs: SocCatalog) -> list[Finding]:
     chip = soc.model or "this SoC"
-    if model.precompiled and (target := _other_target(model.precompiled, soc, socs)):
-        message = f"{model.path.name} was compiled for {target}, and this device has {chip}."
-        return [
-            error("model-for-other-soc", message, f"Compile it for {chip}, or deploy the original model.")
-        ]
-    if not model.precompiled and soc.fp16 is False and not any(graph.is_quantised for graph in model.graphs):
+    if model.precompiled and (misfit := _misfit(model.precompiled, soc, socs)):
+        severity, target, note = misfit
+        message = f"{model.path.name} was compiled for {target}, and this device has {chip}{note}."
+        fix = f"Compile it for {chip}, or deploy the original model."
+        return [Finding("model-for-other-soc", severity, message, fix)]
+    if model.precompiled and not soc.vendor:
+        message = f"{model.path.name} was compiled for an NPU, and this device's SoC is not known."
+        return [info("model-for-other-soc", message, "Name it with --soc.")]
+    is_float = model.graphs and not any(graph.is_quantised for graph in model.graphs)
+    if not model.precompiled and soc.fp16 is False and is_float:
         message = f"{model.path.name} computes in floats, and the NPU of {chip} has no FP16."
         return [
             error("precision-unsupported", message, "Quantise the model to 8 or 16 bits, or use the GPU.")
@@ -21,21 +26,42 @@ def check_model(model: Model, soc: Soc, socs: SocCatalog) -> list[Finding]:
     return []
 
 
-def _other_target(target: Precompiled, soc: Soc, socs: SocCatalog) -> str | None:
-    """The target's name, if it is certain not to run here. A Hexagon runs what was made for an older one."""
+def check_container(model: Model, backend: Backend, has_compiler: bool) -> list[Finding]:
+    """A .litertlm file is either for an NPU or for the CPU and GPU."""
+    if backend == Backend.NPU and not model.precompiled:
+        message = (
+            f"{model.path.name} has nothing compiled for an NPU, so it will be refused or run on the CPU."
+        )
+        severity: Severity = "warning" if has_compiler else "error"
+        return [
+            Finding("model-for-other-soc", severity, message, "Use the file that was compiled for this SoC.")
+        ]
+    if backend in (Backend.CPU, Backend.GPU) and model.precompiled:
+        message = f"{model.path.name} was compiled for an NPU, and does not run on the {backend}."
+        return [error("model-for-other-soc", message, "Use the generic file.")]
+    return []
+
+
+def _misfit(target: Precompiled, soc: Soc, socs: SocCatalog) -> tuple[Severity, str, str] | None:
+    """How bad it is, the target's name, and a remark on the device's SoC."""
     parts = socs.by_part(target.soc) if target.soc else ()
     parts = parts or tuple(
         part for part in socs.parts if target.qnn_id and part.entry.qnn_id == target.qnn_id
     )
     arch = target.hexagon_arch or (parts[0].entry.hexagon_arch if parts else None)
-    name = target.soc or (parts[0].model if parts else arch and f"Hexagon {arch}") or target.vendor
-    if target.vendor and soc.vendor and target.vendor != soc.vendor:
-        return name
-    if arch and soc.hexagon_arch:
-        return name if int(arch[1:]) > int(soc.hexagon_arch[1:]) else None
-    if parts and soc.model and not arch:
-        same = any(
-            soc.model == part.model or soc.litert_target == (part.entry.litert_target or "") for part in parts
-        )
-        return None if same else name
-    return None
+    vendor = target.vendor or (parts[0].vendor if parts else None)
+    name = str(target.soc or (parts[0].model if parts else arch and f"Hexagon {arch}") or vendor)
+    if vendor and soc.vendor and vendor != soc.vendor:
+        return "error", name, ""
+    if any(
+        soc.model == part.model or soc.litert_target == (part.entry.litert_target or "") for part in parts
+    ):
+        return None
+    if not (arch and soc.hexagon_arch):
+        return ("error", name, "") if parts and soc.model and not arch else None
+    if int(arch[1:]) > int(soc.hexagon_arch[1:]):
+        return "error", name, ""
+    if (vtcm_mb := parts and parts[0].entry.vtcm_mb) and soc.vtcm_mb and vtcm_mb > soc.vtcm_mb:
+        return "error", name, f", with {soc.vtcm_mb} MB of VTCM and not {vtcm_mb}"
+    # A model for v68 has been seen to run on v69, but nothing promises it.
+    return ("warning", name, ", whose newer Hexagon may refuse it") if arch != soc.hexagon_arch else None

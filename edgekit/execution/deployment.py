@@ -13,6 +13,7 @@ from edgekit.backends import Backend, BackendOptions
 from edgekit.catalog.runtimes import Package
 from edgekit.checks.backend import check_backend
 from edgekit.errors import EdgekitError, Status, UsageError
+from edgekit.execution.checking import Subjects
 from edgekit.execution.job import Job
 from edgekit.facts import Facts
 from edgekit.findings import Finding
@@ -55,6 +56,7 @@ class Candidate:
 class Deployment:
     def __init__(self, job: Job, manifest: Manifest, facts: Facts, store: Store) -> None:
         self._job, self._facts, self._store = job, facts, store
+        self._subjects = Subjects(store.device, facts, job.catalog, job.deadline)
         self._runner = runner_bundle(facts.platform)
         self.runner = store.path(self._runner, RUNNER)
         self._bundles: list[Bundle] = []
@@ -74,6 +76,7 @@ class Deployment:
         self.manifest = replace(manifest, backends=entries)
         """With the backends whose files could not be had marked unavailable."""
         self.folder: str | None = None
+        self.installed: list[Bundle] = []
 
     def install(self) -> None:
         """Its own folder comes last, so that it appears only once all that it names is there."""
@@ -87,7 +90,8 @@ class Deployment:
             "deployments",
             True,
         )
-        self._store.sync([self._runner, *self._bundles, own])
+        self.installed = [self._runner, *self._bundles, own]
+        self._store.sync(self.installed)
         self.folder = self._store.path(own)
 
     def _add_model(self, model: ManifestModel, entries: dict[Backend, ManifestBackend]) -> None:
@@ -117,7 +121,11 @@ class Deployment:
             return Candidate(entry, [problem.finding], problem.status)
         file, findings = job.request.model(entry.path or model.path), libraries.findings
         if model.checks is not False:
-            findings = check_backend(entry, file, libraries.files, self._facts, job.catalog) + findings
+            subject = self._subjects.of(libraries.inspected(), entry.backend == Backend.NPU)
+            doubts = check_backend(
+                subject, file, entry.env
+            )  # what is only worth knowing is left to `validate`
+            findings = [each for each in doubts if each.severity != "info"] + findings
         if any(each.severity == "error" for each in findings):
             return Candidate(entry, sorted(findings, key=lambda each: each.severity != "error"), "failed")
         self._commands.append(self._command(model, entry, name, Bundle(libraries.files)))

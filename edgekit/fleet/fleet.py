@@ -15,10 +15,9 @@ from edgekit.errors import EdgekitError, FarmError, UsageError
 from edgekit.facts import Facts
 from edgekit.findings import Finding, warning
 from edgekit.fleet.selection import Selection, choose
-from edgekit.formats.properties import read_properties
 from edgekit.probing.device import probe_device
 from edgekit.probing.drivers import probe_drivers
-from edgekit.probing.dump import facts_from_properties
+from edgekit.probing.saved import read_saved
 from edgekit.probing.soc import named
 from edgekit.progress import Progress
 from edgekit.results import DeviceResult, Results
@@ -76,8 +75,9 @@ class Fleet:
         selection = self._selection
         if selection.dumps:
             described = {
-                name: facts_from_properties(read_properties(path), self._catalog.socs)
+                serial: facts
                 for name, path in _named(selection.dumps)
+                for serial, facts in read_saved(name, path, self._catalog.socs).items()
             }
         elif self._soc and not selection.names_devices:
             described = {self._soc.model or str(selection.soc): Facts("android-arm64")}

@@ -2,7 +2,12 @@
 as a path, so an archive cannot write outside its folder."""
 
 import contextlib
+import errno
+import lzma
+import secrets
 import shutil
+import stat
+import struct
 import tarfile
 import zipfile
 import zlib
@@ -11,11 +16,12 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from edgekit.errors import EdgekitError
+from edgekit.errors import EdgekitError, FarmError
 
 MAX_MEMBERS = 200_000
 MAX_MEMBER_BYTES = 2 << 30
 MAX_EXTRACTED_BYTES = 8 << 30
+MAX_RATIO, SPARE_BYTES = 50, 64 << 20  # real libraries pack to a third, and zeros to a thousandth
 
 
 class Member(NamedTuple):
@@ -52,18 +58,20 @@ def names(path: Path) -> list[str]:
 
 def extract(path: Path, target_of: Callable[[str], Path | None]) -> None:
     """Writes each member for whose name there is a target."""
-    total = 0
+    total, limit = 0, min(MAX_EXTRACTED_BYTES, SPARE_BYTES + MAX_RATIO * path.stat().st_size)
     with _members(path) as members:
         for member in members:
             if not (target := target_of(member.name)):
                 continue
             total += member.size
-            if member.size > MAX_MEMBER_BYTES or total > MAX_EXTRACTED_BYTES:
+            if member.size > MAX_MEMBER_BYTES or total > limit:
                 raise BadArchive(path, f"{member.name} would take more space than any set of libraries")
             if source := member.open():
                 target.parent.mkdir(parents=True, exist_ok=True)
-                with source, target.open("wb") as file:
+                unfinished = target.with_name(f".{secrets.token_hex(8)}")  # never taken for the whole
+                with source, unfinished.open("wb") as file:
                     shutil.copyfileobj(source, file, 1 << 20)
+                unfinished.replace(target)
 
 
 @contextlib.contextmanager
@@ -77,7 +85,11 @@ def _members(path: Path) -> Iterator[Iterator[Member]]:
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as zipped:
-                files = (each for each in zipped.infolist() if not each.is_dir())
+                files = (
+                    each
+                    for each in zipped.infolist()
+                    if not each.is_dir() and not stat.S_ISLNK(each.external_attr >> 16)
+                )
                 yield limited(
                     Member(each.filename, each.file_size, partial(zipped.open, each)) for each in files
                 )
@@ -93,8 +105,16 @@ def _members(path: Path) -> Iterator[Iterator[Member]]:
         zipfile.BadZipFile,
         tarfile.TarError,
         zlib.error,
+        lzma.LZMAError,
+        struct.error,
+        ValueError,
+        IndexError,
         EOFError,
         NotImplementedError,
         RuntimeError,
     ) as problem:
         raise BadArchive(path, problem) from None
+    except OSError as problem:
+        if problem.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise FarmError("host-files", f"There is no room to unpack {path}.", "Free some space.") from None
+        raise BadArchive(path, problem.strerror or problem) from None

@@ -35,6 +35,21 @@ def read_model(path: Path) -> Model:
             ) from None
 
 
+def read_for_checks(path: Path) -> Model:
+    """Also a .litertlm file or a bare QNN context, of which only the target is read."""
+    from edgekit.formats import litertlm_file, qnn_file
+
+    with _mapped(path) as data:
+        if qnn_file.is_context(data):
+            return Model(path, "qnn", (), precompiled=qnn_file.target(data))
+        if data[:8] == litertlm_file.MAGIC:
+            try:
+                return Model(path, "litertlm", (), precompiled=litertlm_file.target(data))
+            except Damaged:
+                raise UsageError(f"{path} is truncated or damaged.", "Copy or download it again.") from None
+    return read_model(path)
+
+
 def cut_model(model: Model, graph: Graph, node: Node) -> list[Patch]:
     """The changes to the file that make the node's result an output."""
     with _mapped(model.path) as data:

@@ -14,10 +14,12 @@ _CLOSING = re.compile(r"\][ \t]*$", re.MULTILINE)
 _ASSIGNMENT = re.compile(r"^[ \t]*([\w-]+\.[\w.@:-]+)[ \t]*(\??)=(.*)", re.MULTILINE | re.ASCII)
 
 
-def read_properties(path: Path) -> dict[str, str]:
+def read_properties(path: Path, data: bytes | None = None) -> dict[str, str]:
+    """`data` is the file's content if that has been read, as a pipe can be only once."""
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        if data is None:
+            with path.open("rb") as file:
+                data = file.read(MAX_BYTES + 1)
     except OSError as problem:
         raise UsageError(f"Cannot read {path}: {problem.strerror}.", "Check the path.") from None
     if len(data) > MAX_BYTES:

@@ -8,6 +8,7 @@ from typing import Any
 
 import tflite
 
+from edgekit.formats import bytecode
 from edgekit.formats.model import Damaged, Graph, Model, Node, Patch, Precompiled, Role, Tensor
 
 DISPATCH_OP = "DISPATCH_OP"
@@ -24,7 +25,6 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(_REARRANGING, "rearrange"),
 }
 _STAMP_VENDORS = {"googletensor": "google", "intelopenvino": "intel"}
-_QNN_BUILD = re.compile(rb"v(2\.\d+\.\d+\.\d{6})")
 
 
 def op_name(code: int) -> str:
@@ -47,6 +47,12 @@ def read(path: Path, data: mmap.mmap) -> Model:
         )
     except (struct.error, IndexError, TypeError, ValueError, AttributeError) as problem:
         raise Damaged from problem
+
+
+def target(data: mmap.mmap, base: int) -> Precompiled | None:
+    """Of a model that begins at this offset in a larger file; None unless it is precompiled."""
+    model = tflite.Model.GetRootAs(data, base)
+    return _target(model, data, base) if DISPATCH_OP in map(_op, _each(model, "OperatorCodes")) else None
 
 
 def cut(data: mmap.mmap, graph: Graph, node: Node) -> list[Patch]:
@@ -177,18 +183,23 @@ def _tensor(tensor: Any, index: int, alias: str | None) -> Tensor:
     return Tensor(index, name, _TYPES.get(tensor.Type(), "unknown"), shape, scale, zero_point, tuple(stored))
 
 
-def _target(model: Any, data: mmap.mmap) -> Precompiled:
+def _target(model: Any, data: mmap.mmap, base: int = 0) -> Precompiled:
     """The stamp is optional: two NUL-padded fields of 125 bytes, the manufacturer and the SoC."""
     stamp = b""
     for entry in _each(model, "Metadata"):
         if entry.Name() == b"LiteRtStamp":
             buffer = model.Buffers(entry.Buffer())
-            start = _vector(buffer, 4) if buffer.DataLength() else buffer.Offset()
+            start = _vector(buffer, 4) if buffer.DataLength() else base + buffer.Offset()
             stamp = data[start : start + (buffer.DataLength() or buffer.Size())]
     maker, soc = (_text(stamp[start : start + 125].partition(b"\0")[0]) for start in (0, 125))
     vendor = _STAMP_VENDORS.get(maker.lower(), maker.lower()) or None
-    build = _QNN_BUILD.search(data) if vendor == "qualcomm" else None
-    sdk = build[1].decode() if build else None
+    operators = (each for graph in _each(model, "Subgraphs") for each in _each(graph, "Operators"))
+    options = (
+        data[(start := _vector(each, 14)) : start + each.CustomOptionsLength()]
+        for each in operators
+        if each.CustomOptionsLength() and _op(model.OperatorCodes(each.OpcodeIndex())) == DISPATCH_OP
+    )
+    sdk = bytecode.sdk_of(vendor, data, base, next(options, b""))
     if re.fullmatch(r"[Vv]\d\d", soc):
         return Precompiled(vendor, hexagon_arch=soc.lower(), sdk=sdk)
     return Precompiled(vendor, soc or None, sdk=sdk)

@@ -10,10 +10,12 @@ from edgekit.catalog.runtimes import Package, Runtime
 from edgekit.errors import EdgekitError
 from edgekit.findings import Finding, warning
 from edgekit.formats.blob import Blob
-from edgekit.formats.elf import Elf, read_elf
+from edgekit.formats.elf import Elf
 from edgekit.manifest import ManifestBackend, ManifestFile
 from edgekit.once import Once
 from edgekit.runtimes.cache import PackageCache, is_cached
+from edgekit.runtimes.inspection import inspect
+from edgekit.runtimes.inventory import Library
 from edgekit.runtimes.offered import Offer, offers_in
 
 # An SDK has copies of these to link against; pushing one would shadow the device's own.
@@ -33,6 +35,9 @@ class LibrarySet:
 
     def add(self, name: str, blob: Blob, origin: Package | Offer) -> None:
         self.files[name], self.origins[name] = blob, origin
+
+    def inspected(self) -> list[Library]:
+        return [Library.of(name, self.origins[name], blob) for name, blob in self.files.items()]
 
 
 class Libraries:
@@ -75,7 +80,8 @@ class Libraries:
         return found
 
     def elf(self, blob: Blob) -> Elf | None:
-        return self._once(("elf", blob.sha256), lambda: read_elf(Path(str(blob.source))))
+        found = self._once(("elf", blob.sha256), partial(inspect, blob))
+        return found if isinstance(found, Elf) else None
 
     def _choose(
         self, offers: list[Offer], patterns: Sequence[str], platform: str, like: Package | None

@@ -1,15 +1,18 @@
 """The libraries that the user offers with `--libs`: a file, a folder, an SDK tree or an archive."""
 
+import contextlib
 import hashlib
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from edgekit.errors import UsageError
-from edgekit.formats import archive
+from edgekit.formats import archive, elf
 
 _LIBRARY = re.compile(r"(?!\._)(?!.*\.cpython-)[^\\:]+\.so(\.\d+)*")
+_PROGRAM = re.compile(r"[^\\:.]+")
 MAX_FILES = 500_000
 
 
@@ -25,24 +28,36 @@ class Offer:
         return self.member.name
 
     @property
+    def is_packed(self) -> bool:
+        return not self.origin.is_dir() and archive.is_archive(self.origin)
+
+    @property
     def is_alone(self) -> bool:
-        return not self.origin.is_dir() and not archive.is_archive(self.origin)
+        return not self.origin.is_dir() and not self.is_packed
 
     def path(self, scratch: Path) -> Path:
         """A real file with its content; an archive's member is unpacked for this."""
-        if self.origin.is_dir():
-            return self.origin / self.member
-        if self.is_alone:
-            return self.origin
-        target = scratch / hashlib.sha256(os.fsencode(str(self))).hexdigest()[:16] / self.name
-        archive.extract(self.origin, lambda name: target if PurePosixPath(name) == self.member else None)
-        return target
+        if not self.is_packed:
+            return self.origin if self.is_alone else self.origin / self.member
+        unpack([self], scratch)
+        return _unpacked(self, scratch)
+
+    def is_binary(self, scratch: Path) -> bool:
+        """A library is known by its name, so that a damaged one counts, and a program by its content."""
+        if self.is_alone or _LIBRARY.fullmatch(self.name):
+            return True
+        with contextlib.suppress(OSError):
+            if (path := self.path(scratch)).is_file():
+                with path.open("rb") as file:
+                    return file.read(4) == elf.MAGIC
+        return False
 
     def __str__(self) -> str:
         return str(self.origin) if self.is_alone else f"{self.origin}/{self.member}"
 
 
-def offers_in(origin: Path) -> list[Offer]:
+def offers_in(origin: Path, programs: bool = False) -> list[Offer]:
+    """With `programs`, also each file that could be one by its name."""
     if not origin.exists():
         raise UsageError(f"{origin}, given as libraries, does not exist.", "Check the path.")
     if origin.is_dir():
@@ -51,8 +66,22 @@ def offers_in(origin: Path) -> list[Offer]:
         members = archive.names(origin)
     else:
         return [Offer(origin, PurePosixPath(origin.name))]
-    paths = map(PurePosixPath, sorted(members))
-    return [Offer(origin, path) for path in paths if _LIBRARY.fullmatch(path.name)]
+    return [
+        Offer(origin, path)
+        for path in map(PurePosixPath, sorted(set(members)))
+        if _LIBRARY.fullmatch(path.name) or (programs and _PROGRAM.fullmatch(path.name))
+    ]
+
+
+def unpack(offers: Sequence[Offer], scratch: Path) -> None:
+    """In one pass over their archive, because a compressed tar can only be read from its start."""
+    targets = {each.member: _unpacked(each, scratch) for each in offers if each.is_packed}
+    if wanted := {member: target for member, target in targets.items() if not target.exists()}:
+        archive.extract(offers[0].origin, lambda name: wanted.get(PurePosixPath(name)))
+
+
+def _unpacked(offer: Offer, scratch: Path) -> Path:
+    return scratch / "unpacked" / hashlib.sha256(os.fsencode(str(offer))).hexdigest()[:32]
 
 
 def _walk(folder: Path) -> list[str]:

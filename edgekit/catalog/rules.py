@@ -1,0 +1,138 @@
+"""The files of `checks/`: what the static checks know of systems, vendors' SDKs and runtimes' releases."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from edgekit.formats import documents
+
+T = TypeVar("T")
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+class SystemLibrary(Struct, frozen=True):
+    names: tuple[str, ...]
+    since: int = 0
+    """The API level that first has it."""
+    symbols: tuple[str, ...] = ("*",)
+    """Patterns for what it defines, beside the C library's names."""
+    access: Literal["public", "vendor", "private"] = "public"
+    """An application may load a vendor's library if it declares it, and a private one never."""
+    probed: bool = False
+    """Whether a capability report lists it when the device has it."""
+
+
+class LinkerRule(Struct, frozen=True):
+    trait: str
+    problem: str
+    fix: str
+    refused_from: int | None = None
+    needs: int | None = None
+    """The API level that first understands it."""
+
+
+class System(Struct, frozen=True):
+    folders: tuple[str, ...]
+    """Where the linker looks for a shell's program; {cpu} is the platform's."""
+    c_library: tuple[str, ...]
+    libraries: tuple[SystemLibrary, ...]
+    linker: tuple[LinkerRule, ...] = ()
+
+    def library(self, name: str) -> SystemLibrary | None:
+        return next((each for each in self.libraries if matches(name, each.names)), None)
+
+
+class Systems(Struct, frozen=True):
+    schema: Literal[1]
+    android: System
+    linux: System
+
+
+class CLibrary(Struct, frozen=True):
+    schema: Literal[1]
+    symbols: dict[str, str]
+    """By API level, the names that it added, with spaces between them."""
+
+
+class Vendor(Struct, frozen=True):
+    title: str
+    shims: tuple[str, ...]
+    """Its dispatch library and compiler plugin for LiteRT."""
+    sdk: tuple[str, ...] = ()
+    """Its own libraries."""
+    on_device: tuple[str, ...] = ()
+    """Those of them that a device may have itself."""
+    compiler: tuple[str, ...] = ()
+    """What only a model that is not precompiled needs."""
+
+
+class Adapter(Struct, frozen=True):
+    name: str
+    needs: str | None = None
+    """A library of the phone's, without which it is not tried."""
+    major: int | None = None
+    """The Neuron version of a file of this name in MediaTek's SDK."""
+
+
+class Release(Struct, frozen=True):
+    title: str
+    packages: tuple[str, ...] = ()
+    """Patterns for the catalog's packages that are of it, as `NAME VERSION`."""
+    runtime: str | None = None
+    """What its runtime exports, and no older one does."""
+    entry_points: tuple[str, ...] = ()
+    """What its runtime looks up in a dispatch library and in a compiler plugin."""
+    qairt: str | None = None
+    """The oldest QAIRT that it accepts."""
+
+
+class Vendors(Struct, frozen=True):
+    schema: Literal[1]
+    vendors: dict[str, Vendor]
+    neuron_adapters: tuple[Adapter, ...]
+    releases: tuple[Release, ...]
+    """The newest first."""
+    version_probes: dict[str, str]
+    """From a function that a library exports to the runner's probe that asks it for its version."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Each file is read when it is first needed. A user's file takes the place of edgekit's."""
+
+    folders: Sequence[Path]
+
+    def system(self, platform: str) -> System:
+        return self.systems.android if platform.startswith("android") else self.systems.linux
+
+    @cached_property
+    def systems(self) -> Systems:
+        return self._load("systems", Systems)
+
+    @cached_property
+    def c_symbols(self) -> dict[str, int]:
+        """Each name in Android's C library, with the API level that first has it."""
+        levels = self._load("bionic", CLibrary).symbols
+        return {name: int(level) for level, names in levels.items() for name in names.split()}
+
+    @cached_property
+    def npu(self) -> Vendors:
+        return self._load("vendors", Vendors)
+
+    def vendor_of(self, name: str) -> str | None:
+        """Whose file this is."""
+        return next(
+            (key for key, each in self.npu.vendors.items() if matches(name, each.shims + each.sdk)), None
+        )
+
+    def _load(self, name: str, kind: type[T]) -> T:
+        paths = [path for path in documents.files_in(self.folders, "checks") if path.stem == name]
+        return documents.load(paths[-1], kind).value

@@ -1,0 +1,207 @@
+"""The closure of needed libraries and of undefined symbols, against the set and the system."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from edgekit.catalog.rules import SystemLibrary, matches
+from edgekit.checks.platform import require_level
+from edgekit.checks.subject import Faults, Subject, listed
+from edgekit.findings import Finding, Severity, info
+from edgekit.formats.elf import Elf
+from edgekit.runtimes.inventory import Library
+
+_FROM_PYTHON = ("Py", "_Py")  # a wheel's extension modules get these from the interpreter
+_OWN_LIBCXX = "_ZNSt6__ndk16locale7classicEv"
+_SUPPLY = {
+    "libc++_shared.so": "Add the NDK's copy, from toolchains/llvm/prebuilt/*/sysroot/usr/lib.",
+    "libomp.so": "Add the NDK's copy, or link with -static-openmp.",
+}
+_BASE_LEVEL = 24  # the oldest that edgekit runs on
+
+
+def system_names(libraries: Iterable[Library], subject: Subject) -> set[str]:
+    """The names that it is worth asking a device about."""
+    needed = {
+        name
+        for each in libraries
+        if each.elf and not each.is_hexagon and each.elf.fits(subject.facts.platform)
+        for name in each.elf.needed
+    }
+    return (needed - subject.on_cpu.keys()) | set(subject.rules.system(subject.facts.platform).c_library)
+
+
+def is_python_module(elf: Elf) -> bool:
+    return any(name.startswith(_FROM_PYTHON) for name in elf.imports)
+
+
+def check_linking(subject: Subject) -> list[Finding]:
+    return _Linker(subject).check()
+
+
+class _Linker:
+    def __init__(self, subject: Subject) -> None:
+        self._subject, self._facts, self._faults = subject, subject.facts, Faults()
+        self._rules = subject.rules.system(subject.facts.platform)
+        self._known = cache(self._rules.library)
+        # The runtime is loaded first, so the linker also knows it by its soname.
+        runtimes = [each for each in subject.on_cpu.values() if subject.is_runtime(each)]
+        self._ours = {
+            each.elf.soname: each for each in runtimes if each.elf and each.elf.soname
+        } | subject.on_cpu
+        self._closures = {name: self._closure(name) for name in self._ours}
+        # Android's linker, unlike glibc's, shows no later library what was opened with RTLD_GLOBAL.
+        shared = [each for each in self._ours.values() if each.elf and "global" in each.elf.traits]
+        shared += [] if self._facts.is_android else runtimes
+        self._global = set(self._rules.c_library).union(*(self._closures[each.name] for each in shared))
+
+    def check(self) -> list[Finding]:
+        for library in self._subject.on_cpu.values():
+            if elf := library.elf:
+                severity: Severity = "info" if self._subject.is_idle(library) else "error"
+                self._check_needed(library, elf, severity)
+                if elf.fits(self._facts.platform):
+                    self._check_versions(library, elf, severity)
+                    self._check_symbols(library, elf, severity)
+                    self._check_libcxx(library)
+        return self._faults.findings() + self._for_applications()
+
+    def _closure(self, root: str) -> set[str]:
+        found, unread = {root}, [root]
+        while unread:
+            elf = self._elf(unread.pop())
+            unread += (new := set(elf.needed if elf else ()) - found)
+            found |= new
+        return found
+
+    def _elf(self, name: str) -> Elf | None:
+        return self._ours[name].elf if name in self._ours else (self._subject.system or {}).get(name)
+
+    def _is_there(self, name: str) -> bool:
+        known, system = self._known(name), self._subject.system
+        if name in self._ours or system is not None:
+            return name in self._ours or name in (system or {})
+        if known and known.probed and self._facts.libraries is not None:
+            return bool(self._subject.device_copies(name))
+        return known is not None
+
+    def _check_needed(self, library: Library, elf: Elf, severity: Severity) -> None:
+        fits, systems = elf.fits(self._facts.platform), self._subject.rules.systems
+        for name in elf.needed:
+            known = self._known(name)
+            if not fits and (systems.android.library(name) or systems.linux.library(name)):
+                continue  # that it is for another platform has been said
+            if "/" in name and not self._is_there(name):
+                problem = f"needs {name}, a path on the computer that built it."
+                fix = "Give that library a soname with -Wl,-soname, and link again."
+                self._faults.add(library, severity, "missing-library", problem, fix)
+            elif not self._is_there(name):
+                asked = known or self._subject.system is not None
+                where = (
+                    "on the device"
+                    if asked
+                    else f"part of {'Android' if self._facts.is_android else 'Linux'}"
+                )
+                fix = _SUPPLY.get(name, "Add it with --libs, from the same release.")
+                fix = (
+                    "It comes with the device's system or drivers: install them, or use another."
+                    if known
+                    else fix
+                )
+                problem = f"needs {name}, which is neither among the libraries nor {where}."
+                self._faults.add(library, severity, "missing-library", problem, fix)
+            elif (
+                known
+                and known.since > _BASE_LEVEL
+                and name not in self._ours
+                and self._subject.system is None
+            ):
+                problem, fix = f"needs {name}, which came with", "Use a build for an older Android."
+                require_level(
+                    self._subject, library, self._faults, "missing-library", known.since, problem, fix
+                )
+
+    def _check_versions(self, library: Library, elf: Elf, severity: Severity) -> None:
+        """Android's linker looks only at each symbol's version, so there the symbols tell."""
+        for name, versions in () if self._facts.is_android else elf.needed_versions.items():
+            provider = self._elf(name)
+            if provider and provider.versions and (lacking := sorted(set(versions) - set(provider.versions))):
+                problem = f"needs {listed(lacking)} of {name}, and the one here is older."
+                fix = f"Use a build for an older system, or a newer {name}."
+                self._faults.add(library, severity, "missing-symbol", problem, fix)
+
+    def _check_symbols(self, library: Library, elf: Elf, severity: Severity) -> None:
+        own = self._closures[library.name]
+        direct = {
+            name for each in own if each in self._ours and (of := self._elf(each)) for name in of.needed
+        }
+        if not all(map(self._is_there, direct)):
+            return  # the missing library may have them all
+        # A library also sees the other dependencies of whichever library loads it.
+        scope = self._global.union(*(each for each in self._closures.values() if library.name in each))
+        providers = [found for name in scope if (found := self._elf(name)) and found.exports is not None]
+        unread = [name for name in scope if not (found := self._elf(name)) or found.exports is None]
+        patterns = [pattern for name in unread for pattern in self._guess(name, name in direct)]
+        c_symbols = self._subject.rules.c_symbols if set(unread) & set(self._rules.c_library) else {}
+
+        missing, newest = [], (_BASE_LEVEL, "")
+        for symbol, home in elf.imports.items():
+            if symbol.startswith(_FROM_PYTHON) or any(each.defines(symbol) for each in providers):
+                continue
+            if symbol in c_symbols:
+                newest = max(newest, (c_symbols[symbol], symbol))
+            elif home not in unread and not matches(symbol, patterns):
+                missing.append(symbol)
+        if newest[0] > _BASE_LEVEL and self._facts.is_android:
+            problem, fix = f"uses {newest[1]}, which came with", "Build it with a lower ANDROID_PLATFORM."
+            require_level(self._subject, library, self._faults, "missing-symbol", newest[0], problem, fix)
+        if missing:
+            self._faults.add(library, severity, "missing-symbol", *self._explain_missing(missing))
+
+    def _guess(self, name: str, is_direct: bool) -> tuple[str, ...]:
+        """What a library that cannot be read may define. One that only the system needs is no excuse."""
+        patterns = (self._known(name) or SystemLibrary(())).symbols
+        return patterns if is_direct or patterns != ("*",) else ()
+
+    def _explain_missing(self, symbols: list[str]) -> tuple[str, str]:
+        problem = f"uses {listed(sorted(symbols), 3)}, which no library that it names defines."
+        for other in self._subject.on_cpu.values():
+            if any(map(other.defines, symbols)):
+                return (
+                    problem,
+                    f"{other.name} does: link against it, or use patchelf --add-needed {other.name}.",
+                )
+        return (
+            problem,
+            "Take it and the libraries that it needs from one release, or link it against the missing one.",
+        )
+
+    def _check_libcxx(self, library: Library) -> None:
+        if library.defines(_OWN_LIBCXX):
+            others = self._closures[library.name] & self._subject.on_cpu.keys() - {library.name}
+            if rivals := sorted(name for name in others if self._ours[name].defines(_OWN_LIBCXX)):
+                problem = f"exports its own copy of libc++, as does {listed(rivals)}, and the two can crash."
+                self._faults.add(
+                    library, "warning", "crash", problem, "Link them all against libc++_shared.so."
+                )
+
+    def _for_applications(self) -> list[Finding]:
+        """The shell may load more than an application may."""
+        needed = system_names(self._subject.libraries, self._subject) if self._facts.is_android else set()
+        access = {
+            name: known.access
+            for name in sorted(needed)
+            if (known := self._known(name)) and self._is_there(name)
+        }
+        public, findings = self._facts.public_libraries, []
+        declared = [
+            name for name, kind in access.items() if kind == "vendor" and (public is None or name in public)
+        ]
+        if declared:
+            fix = "An application must declare each with <uses-native-library>."
+            findings.append(info("application", f"The phone itself must supply {listed(declared)}.", fix))
+        if hidden := [name for name, kind in access.items() if kind != "public" and name not in declared]:
+            message = f"The shell may load {listed(hidden)}, but an application may not."
+            findings.append(
+                info("application", message, "For an application, use a build that needs none of them.")
+            )
+        return findings

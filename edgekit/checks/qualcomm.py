@@ -1,0 +1,132 @@
+"""QNN's libraries against the SoC, each other and the model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from edgekit.checks.subject import Subject, listed, numbers
+from edgekit.findings import Finding, Severity, error, info, warning
+from edgekit.formats.model import Model
+from edgekit.runtimes.inventory import Library
+
+_ARCH_IN_NAME = re.compile(r"(?:Htp|Dsp|htp-)[Vv](\d\d)")
+_HEXAGON_BACKENDS = ("libQnnHtp.so", "libQnnDsp.so")
+_STUBS, _SKELS = "libQnn???V??Stub.so", "libQnn???V??Skel.so"
+_FIRST_HTP = 68
+
+
+def check_qualcomm(subject: Subject, model: Model | None) -> list[Finding]:
+    return [
+        *_headers(subject),
+        *_pair(subject),
+        *_builds(subject),
+        *_model(subject, model),
+        *_copies(subject),
+    ]
+
+
+def sdk_build(subject: Subject) -> Library | None:
+    """The file that speaks for the SDK's build: the backend, or else one with the commonest build."""
+    marked = _marked(subject)
+    counts = Counter(map(build_of, marked))
+    return max(
+        marked, key=lambda each: (each.name in _HEXAGON_BACKENDS, counts[build_of(each)]), default=None
+    )
+
+
+def build_of(library: Library) -> str:
+    return (library.elf and library.elf.qnn_build) or ""
+
+
+def _marked(subject: Subject) -> list[Library]:
+    return [each for each in subject.named("libQnn*") if build_of(each)]
+
+
+def _named_arch(library: Library) -> str | None:
+    return f"v{found[1]}" if (found := _ARCH_IN_NAME.search(library.name)) else None
+
+
+def _severity(subject: Subject, library: Library) -> Severity:
+    """A fault in another chip's file does not stop this one."""
+    ours, its = subject.facts.soc.hexagon_arch, _named_arch(library)
+    return "warning" if ours and its and ours != its else "error"
+
+
+def _headers(subject: Subject) -> Iterator[Finding]:
+    for library in subject.libraries:
+        named, real = _named_arch(library), library.elf and library.elf.hexagon_arch
+        if named and real and named != real:
+            message = f"{library.name} is built for Hexagon {real}, whatever its name says."
+            fix = f"Take the real one from the SDK's lib/hexagon-{named}/unsigned."
+            yield Finding("hexagon-libs", _severity(subject, library), message, fix)
+
+
+def _pair(subject: Subject) -> Iterator[Finding]:
+    """The backend opens the stub by name and the stub the skel, so no header tells of either."""
+    soc, on_cpu = subject.facts.soc, subject.named(*_HEXAGON_BACKENDS, _STUBS)
+    present = subject.named(_STUBS, _SKELS)
+    if not (on_cpu or present) or "x86_64" in subject.facts.platform:  # the emulator needs neither
+        return
+    chip = soc.model or " or ".join(soc.candidates) or "this SoC"
+    if not subject.may_be("qualcomm"):
+        yield info("hexagon-libs", f"QNN's libraries are of no use on {chip}, which is not Qualcomm's.")
+        return
+    if not soc.hexagon_arch:
+        message = f"The Hexagon architecture of {chip} is not known, so neither are the stub and skel that it needs."
+        yield info("hexagon-libs", message, "Name the chip with --soc.")
+        return
+    stub, skel = hexagon_files(soc.hexagon_arch)
+    usable = {
+        each.name for each in present if not each.damage and each.is_hexagon == each.name.endswith("Skel.so")
+    }
+    usable |= {each.name for each in present if each.blob is None and not each.damage}
+    # A folder of skels alone is what ADSP_LIBRARY_PATH names.
+    if missing := [name for name in ([stub, skel] if on_cpu else [skel]) if name not in usable]:
+        others = sorted({str(_named_arch(each)) for each in present} - {soc.hexagon_arch})
+        found = f" There are files for {listed(others, 8)}." if others else ""
+        message = (
+            f"{chip} has Hexagon {soc.hexagon_arch}, and there is no usable {' or '.join(missing)}.{found}"
+        )
+        fix = f"Add the stub from the SDK's folder for the CPU, and the skel from lib/hexagon-{soc.hexagon_arch}/unsigned."
+        yield error("hexagon-libs", message, fix)
+        for path in (path for name in missing for path in subject.device_copies(name)):
+            message = f"The device's own {path} would be loaded instead, and is likely of another SDK build."
+            yield warning("sdk-mismatch", message, "Add your own copy.")
+
+
+def hexagon_files(arch: str) -> tuple[str, str]:
+    stem = f"libQnn{'Htp' if int(arch[1:]) >= _FIRST_HTP else 'Dsp'}{arch.upper()}"
+    return f"{stem}Stub.so", f"{stem}Skel.so"
+
+
+def _builds(subject: Subject) -> Iterator[Finding]:
+    if not (main := sdk_build(subject)):
+        return
+    odd: dict[tuple[str, Severity], list[str]] = {}
+    for library in _marked(subject):
+        if build_of(library) != build_of(main):
+            odd.setdefault((build_of(library), _severity(subject, library)), []).append(library.name)
+    for (build, severity), names in odd.items():
+        message = f"QAIRT {build} is the build of {listed(names)}, and {build_of(main)} that of {main.name}."
+        yield Finding("sdk-mismatch", severity, message, "Take all of QNN's files from one build of the SDK.")
+
+
+def _model(subject: Subject, model: Model | None) -> Iterator[Finding]:
+    if not (model and model.precompiled and model.precompiled.vendor == "qualcomm" and model.precompiled.sdk):
+        return
+    sdk, main = model.precompiled.sdk, sdk_build(subject)
+    fix = f"Use QAIRT {'.'.join(map(str, numbers(sdk)))} or newer"
+    if not main:
+        yield info("sdk-mismatch", f"{model.path.name} was compiled with QAIRT {sdk}.", f"{fix}.")
+    elif numbers(sdk) > numbers(build_of(main)):
+        message = f"{model.path.name} was compiled with QAIRT {sdk}, and {main.name} is of the older {build_of(main)}."
+        yield error("sdk-mismatch", message, f"{fix}, or compile the model with this one.")
+
+
+def _copies(subject: Subject) -> Iterator[Finding]:
+    if paths := [path for each in subject.named("libQnn*") for path in subject.device_copies(each.name)]:
+        yield info(
+            "sdk-mismatch",
+            f"The device has its own {listed(paths)}, which could shadow these.",
+            "edgekit puts yours first on LD_LIBRARY_PATH and ADSP_LIBRARY_PATH; an application must do the same.",
+        )

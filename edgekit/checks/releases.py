@@ -1,0 +1,85 @@
+"""The runtime, its compiler plugin and its dispatch library must be of one release, and the SDK new enough."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from edgekit.catalog.rules import Release, matches
+from edgekit.catalog.runtimes import Package
+from edgekit.checks.qualcomm import build_of, sdk_build
+from edgekit.checks.subject import Subject, listed, numbers
+from edgekit.findings import Finding, error, info, warning
+from edgekit.formats.model import Model
+from edgekit.runtimes.inventory import Library
+
+_DISPATCH, _PLUGIN = "libLiteRtDispatch_*", "libLiteRtCompilerPlugin_*"
+_BUILT_AGAINST_QNN = ("libLiteRt*_Qualcomm.so", "libonnxruntime_providers_qnn.so")
+
+
+def check_releases(subject: Subject, model: Model | None) -> Iterator[Finding]:
+    shims = [each for each in subject.named(_DISPATCH, _PLUGIN) if not subject.is_idle(each)]
+    runtimes = [each for each in subject.libraries if subject.is_runtime(each) and releases_of(each, subject)]
+    # liblitert-lm.so can lie beside libLiteRt.so; the catalog prefers the second, which also sorts first.
+    runtimes = sorted(runtimes, key=lambda each: each.name)[:1]
+    known = [(each, found) for each in runtimes + shims if (found := releases_of(each, subject))]
+    for (first, its), (second, others) in combinations(known, 2):
+        if not set(its) & set(others):
+            message = f"{first.name} is of {_titles(its)}, and {second.name} of {_titles(others)}."
+            fix = "Take the runtime, the compiler plugin and the dispatch library from one release."
+            yield error("dispatch-mismatch", message, fix)
+    yield from _one_vendor(subject)
+    yield from _sdk(subject, runtimes)
+    if model and model.precompiled and model.precompiled.vendor == "google":
+        message = f"{model.path.name} does not say which release compiled it."
+        yield info(
+            "dispatch-mismatch", message, "A Tensor needs the dispatch library of the compiler's release."
+        )
+
+
+def releases_of(library: Library, subject: Subject) -> list[Release]:
+    """Those that it can be of; none if nothing tells."""
+    releases = subject.rules.npu.releases
+    if isinstance(library.origin, Package) and (
+        found := [each for each in releases if matches(str(library.origin), each.packages)]
+    ):
+        return found
+    if subject.is_runtime(library):
+        return [each for each in releases if each.runtime and library.defines(each.runtime)][:1]
+    return [each for each in releases if any(map(library.defines, each.entry_points))]
+
+
+def _titles(releases: list[Release]) -> str:
+    return " or ".join(each.title for each in releases)
+
+
+def _one_vendor(subject: Subject) -> Iterator[Finding]:
+    folders: dict[str, list[str]] = {}
+    for library in subject.named(_DISPATCH):
+        if library.blob:
+            folders.setdefault(str(library.origin).removesuffix(library.name), []).append(library.name)
+    for names in folders.values():
+        if len(names) > 1:
+            message = f"{listed(names)} are in one folder, and LiteRT takes whichever it finds first."
+            yield warning("dispatch-mismatch", message, "Give each vendor's a folder of its own.")
+
+
+def _sdk(subject: Subject, runtimes: list[Library]) -> Iterator[Finding]:
+    """QNN is refused if it is older than the headers that its caller was built with."""
+    main = sdk_build(subject)
+    for caller in subject.named(*_BUILT_AGAINST_QNN) if main else ():
+        own = releases_of(caller, subject)
+        of_runtime = [found for each in runtimes for found in releases_of(each, subject)]
+        possible = (
+            [each for each in of_runtime if each in own]
+            or own
+            or of_runtime * caller.name.startswith("libLiteRt")
+        )
+        least = min(
+            (each for each in possible if each.qairt), key=lambda each: numbers(str(each.qairt)), default=None
+        )
+        if main and least and numbers(build_of(main), 2) < numbers(str(least.qairt)):
+            message = (
+                f"{least.title} needs QAIRT {least.qairt} or newer, and {main.name} is of {build_of(main)}."
+            )
+            yield error(
+                "sdk-mismatch", message, f"Use QAIRT {least.qairt}, or the runtime built against this SDK."
+            )

@@ -1,0 +1,27 @@
+"""Gives the checks what they need of a device."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from edgekit.catalog import Catalog
+from edgekit.checks.linking import system_names
+from edgekit.checks.subject import Subject
+from edgekit.deadline import Deadline
+from edgekit.facts import Facts
+from edgekit.probing.system import DeviceLibraries
+from edgekit.runtimes.inventory import Library
+from edgekit.transport import Device
+
+
+class Subjects:
+    def __init__(self, device: Device | None, facts: Facts, catalog: Catalog, deadline: Deadline) -> None:
+        self._facts, self._catalog = facts, catalog
+        self._system = device and DeviceLibraries(
+            device, facts, catalog.rules.system(facts.platform), deadline
+        )
+
+    def of(self, libraries: Sequence[Library], for_npu: bool) -> Subject:
+        subject = Subject(libraries, self._facts, self._catalog, None, for_npu)
+        if not (self._system and libraries):
+            return subject
+        return replace(subject, system=self._system.find(system_names(libraries, subject)))

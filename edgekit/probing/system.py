@@ -1,0 +1,65 @@
+"""A device's own libraries, which the checks link against. Each is pulled once and then remembered."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from edgekit import templates
+from edgekit.catalog.rules import System
+from edgekit.deadline import Deadline
+from edgekit.errors import EdgekitError
+from edgekit.facts import Facts
+from edgekit.formats.elf import Elf
+from edgekit.runtimes.inspection import recall, remember
+from edgekit.transport import Device, DeviceLost, run_script
+
+_SECONDS = 120
+_MAX_BYTES = 32 << 20  # a larger one, such as a GPU's driver, is taken on trust
+
+
+class DeviceLibraries:
+    def __init__(self, device: Device, facts: Facts, system: System, deadline: Deadline) -> None:
+        self._device, self._facts, self._system, self._deadline = device, facts, system, deadline
+        self._asked: set[str] = set()
+        self._found: dict[str, Elf | None] = {}
+
+    def find(self, names: Iterable[str]) -> dict[str, Elf | None] | None:
+        """At least those of the names that the device has, with None for one that cannot be read. If not even
+        its C library is where it should be, nothing is known."""
+        if new := sorted(name for name in set(names) - self._asked if name.isprintable()):
+            self._asked.update(new)
+            script = templates.render(
+                "system.sh.j2",
+                folders=[
+                    each.replace("{cpu}", self._facts.platform.partition("-")[2])
+                    for each in self._system.folders
+                ],
+                names=new,
+                paths=[name for name in new if name.startswith("/")],
+                is_android=self._facts.is_android,
+            )
+            for line in run_script(self._device, script, self._deadline.within(_SECONDS)).stdout.split("\n"):
+                match line.split("\t"):
+                    case [name, path, stamp] if name in new and name not in self._found:
+                        elf = self._read(path, stamp)
+                        if not elf or elf.fits(self._facts.platform):
+                            self._found[name] = elf
+        return dict(self._found) if self._system.c_library[0] in self._found else None
+
+    def _read(self, path: str, stamp: str) -> Elf | None:
+        size = stamp.partition(" ")[0]
+        if not size.isdecimal() or not 0 < int(size[:20]) <= _MAX_BYTES:
+            return None
+        key = hashlib.sha256(repr((self._facts.build, self._facts.model, path, stamp)).encode()).hexdigest()
+        if (found := recall(key)) is None:
+            with tempfile.TemporaryDirectory(prefix="edgekit-") as scratch:
+                with (copy := Path(scratch, "library")).open("wb") as file:
+                    try:
+                        self._device.pull(path, file.write, self._deadline.within(_SECONDS))
+                    except DeviceLost:
+                        raise
+                    except EdgekitError:  # adbd may not read all that the shell may map
+                        return None
+                found = remember(key, copy) if copy.stat().st_size == int(size) else None
+        return found if isinstance(found, Elf) else None

@@ -1,0 +1,52 @@
+# The vendors' files, and which releases go together. Paths are in google-ai-edge/LiteRT.
+schema: 1
+
+vendors:
+  qualcomm:
+    title: Qualcomm
+    shims: libLiteRt*_Qualcomm.so
+    sdk: libQnn*
+    compiler: [libLiteRtCompilerPlugin_*, libQnnHtpPrepare.so, libQnnIr.so, libQnnSaver.so]
+  mediatek:
+    title: MediaTek
+    shims: libLiteRt*_MediaTek.so
+    sdk: libneuron*
+    on_device: libneuron*
+    compiler: &plugin libLiteRtCompilerPlugin_*
+  google: {title: Google, shims: [libLiteRt*_GoogleTensor.so, libLiteRt*_google_tensor.so], compiler: *plugin}
+  samsung: {title: Samsung, shims: libLiteRt*_Samsung.so, compiler: *plugin}
+  intel: {title: Intel, shims: libLiteRt*_IntelOpenvino.so, compiler: *plugin}
+
+# In the order of litert/vendors/mediatek/neuron_adapter_api.cc, which loads them all and keeps the last.
+neuron_adapters:
+  - {name: libneuronusdk_adapter.mtk.so, major: 8}
+  - {name: libneuronusdk_adapter.9.mtk.so, major: 9, needs: libneuron_sys_util.mtk.so}
+  - {name: libneuronusdk_adapter.so, major: 9, needs: libneuron_sys_util.mtk.so}
+  - {name: libneuron_adapter_mgvi.so}
+  - {name: libneuron_adapter.so}
+
+# LiteRT's libraries carry no version, so a release is known by what it exports: read from the wheels of
+# 2.3.0 and 2.4.1. QAIRT: third_party/qairt/workspace.bzl at each tag, and the SDK packages of those two.
+releases:
+  - title: LiteRT 2.4
+    runtime: LiteRtGetRuntimeAbiVersion
+    entry_points: [LiteRtDispatchQueryInterface, LiteRtCompilerPluginQueryInterface]
+    qairt: '2.52'
+  - title: LiteRT 2.3
+    packages: [ai-edge-litert 2.3.*, litert-* 2.3.*]
+    runtime: LiteRtCompiledModelIsNonCpuFullyAccelerated
+    entry_points: &first [LiteRtDispatchGetApi, LiteRtGetCompilerPluginVersion]
+    qairt: '2.50'
+  # 2.1.0 to 2.2.0 were built against QAIRT 2.41 to 2.47, and export nothing that tells them apart.
+  - title: LiteRT 2.2 or older
+    runtime: LiteRtCreateEnvironment
+    entry_points: *first
+    qairt: '2.41'
+  - title: onnxruntime-qnn 2.7
+    packages: onnxruntime-qnn 2.7.*
+    qairt: '2.51'
+
+version_probes:
+  OrtGetApiBase: onnxruntime
+  QnnInterface_getProviders: qnn
+  Neuron_getVersion: neuron
