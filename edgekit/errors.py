@@ -16,6 +16,7 @@ class EdgekitError(Exception):
     status: ClassVar[Status] = "failed"
 
     def __init__(self, code: str, message: str, fix: str = "", *evidence: str) -> None:
+        message = message.encode(errors="backslashreplace").decode()  # a file's name need not be valid text
         super().__init__(f"{message} {fix}".strip())
         self.finding = error(code, message, fix, *evidence)
 

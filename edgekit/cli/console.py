@@ -11,8 +11,7 @@ import click
 from rich import progress as bars
 from rich.console import Console, RenderableType
 
-from edgekit.errors import EdgekitError
-from edgekit.findings import error
+from edgekit.errors import EdgekitError, FarmError
 from edgekit.progress import Progress
 from edgekit.reports import terminal
 from edgekit.reports.text import plain, size
@@ -30,16 +29,13 @@ def run(
     try:
         with live.bars if live else contextlib.nullcontext():
             results = work(live or (Progress() if as_json else _Lines(out)))
-    except (EdgekitError, KeyboardInterrupt) as problem:
-        known = isinstance(problem, EdgekitError)
-        finding = (
-            problem.finding if isinstance(problem, EdgekitError) else error("interrupted", "Interrupted.")
-        )
-        results = Results(1, problem.status if isinstance(problem, EdgekitError) else "error", (finding,))
-        if as_json:
-            click.echo(results.to_json(), nl=False)
-        err.print(terminal.finding(finding), soft_wrap=True)
-        sys.exit(results.exit_status if known else _INTERRUPTED)
+    except EdgekitError as problem:
+        _give_up(problem, err, as_json)
+    except OSError as problem:
+        fix = "Check the free space and the permissions there."
+        _give_up(FarmError("host-files", f"A file on this computer failed: {problem}.", fix), err, as_json)
+    except KeyboardInterrupt:
+        _give_up(FarmError("interrupted", "Interrupted."), err, as_json, _INTERRUPTED)
     if as_json:
         click.echo(results.to_json(), nl=False)
     else:
@@ -47,6 +43,14 @@ def run(
         for line in terminal.findings(results):
             out.print(line, soft_wrap=True)
     sys.exit(results.exit_status)
+
+
+def _give_up(problem: EdgekitError, console: Console, as_json: bool, status: int | None = None) -> NoReturn:
+    results = Results(1, problem.status, (problem.finding,))
+    if as_json:
+        click.echo(results.to_json(), nl=False)
+    console.print(terminal.finding(problem.finding), soft_wrap=True)
+    sys.exit(status or results.exit_status)
 
 
 def _console(stderr: bool) -> Console:

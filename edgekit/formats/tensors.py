@@ -134,10 +134,12 @@ def _is_position(key: str) -> bool:
 
 
 def _listing(path: Path) -> list[Path]:
-    if not path.exists():
-        raise UsageError(f"{path} does not exist.", "Check the path.")
-    if not path.is_dir():
+    if path.is_file():
         return [path]
+    if not path.is_dir():
+        raise UsageError(
+            f"{path} {'is not a regular file' if path.exists() else 'does not exist'}.", "Check the path."
+        )
     files = sorted(each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
     # Beside NumPy's files, anything else is a label list, a read-me or Thumbs.db.
     files = [each for each in files if each.suffix.lower() in (".npy", ".npz")] or files

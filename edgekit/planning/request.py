@@ -1,5 +1,6 @@
 """Reads the targets of a command, and refuses whatever can be seen to be wrong without a device."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -79,7 +80,9 @@ def read_request(targets: Sequence[Path], flags: Settings, catalog: Catalog) -> 
 
 def _absolute(base: Path, path: str) -> str:
     """The file itself may be a link, as in a model hub's cache: its name and its neighbours are the link's."""
-    joined = base / Path(path).expanduser()
+    joined = base / Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises for a name like ~draft)
+    if re.search("[\ud800-\udfff]", str(joined.absolute())):
+        raise UsageError(f"The path {str(joined.absolute())!a} is not valid Unicode.", "Rename it.")
     return str(joined.resolve() if joined.name in ("", "..") else joined.parent.resolve() / joined.name)
 
 

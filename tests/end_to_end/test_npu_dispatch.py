@@ -76,8 +76,9 @@ def test_buffer_types_can_be_forced(phone, model):
         {"without": PLUGIN},
         {"settings": {"environment.0": "/nowhere", "environment.1": "/nowhere"}},
         {"settings": {"options.intel_openvino/graph.0.graph_backend": "2"}},
+        {"env": {"LD_LIBRARY_PATH": "/nowhere"}},
     ],
-    ids=["no libraries", "no plugin", "no folder", "compilation fails"],
+    ids=["no libraries", "no plugin", "no folder", "compilation fails", "plugin lacks its libraries"],
 )
 def test_each_silent_fallback_is_caught(phone, model, change):
     """LiteRT completes each of these on the CPU, and calls the model fully accelerated."""
@@ -113,3 +114,8 @@ def test_a_precompiled_model_without_its_dispatch_library_falls_back_to_the_orig
     npu, cpu = done.runs
     assert (codes(npu)[0], npu["placement"], cpu["selected"]) == ("dispatch-missing", None, True)
     makers.assert_same(done.outputs(cpu), makers.litert(model, done.inputs(cpu)))
+
+
+def test_another_vendors_bytecode_is_never_handed_to_this_dispatch_library(phone):
+    compiled = models.tflite_precompiled(Path("qualcomm.tflite"), "Qualcomm", "SM8650")
+    assert codes(deploy(compiled, *NPU, status=1).run)[0] == "model-for-other-soc"

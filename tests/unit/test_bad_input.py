@@ -209,7 +209,8 @@ def test_a_wrong_spec(text, words):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_spec_as_people_save_it_and_yamls_traps(encoding):
-    text = "# Title\n\nModels:\n  - Path: m.onnx\n    Name: 08\n    Backends: [no, CPU]\n    Min-PSNR: 1e1\n    Each: Yes\n"
+    text = "# Title\n\nModels:\n  - Path: m.onnx\n    Name: 08\n"
+    text += "    Backends: [no, CPU]\n    Min-PSNR: 1e1\n    Each: Yes\n"
     text += "    options: {no: {a: no, b: 08, c: 1e3, d: 1.10, e: '7', f: 7, g: true}}\n"
     Path("edgekit.yaml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     manifest = edgekit.plan(soc="SM8650").devices[0].manifest
