@@ -1,21 +1,29 @@
 """Finds hundreds of patterns in a large log with one pass over it.
 
-Each pattern has some literal text that every match contains. One search for all of those texts sorts the
-lines, and a pattern is then tried only on the lines that have its own.
+The words that a pattern spells out are its keys. A log has few distinct words, so each is searched for keys
+only once; the lines are filed under their keys, and a pattern is tried only on those that have all it needs.
 """
 
 import itertools
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from re import _parser  # type: ignore[attr-defined]  # nothing public takes a pattern apart
-from typing import Any
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Needs: TypeAlias = "list[bytes | list[_Needs]]"
+"""All of these: a key, or any of several alternatives."""
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # A longer line is read in overlapping pieces, which bounds what one search can cost.
 _PIECE, _OVERLAP = 2000, 400
-_LONGEST_CLUE = 24
+_SHORTEST_KEY, _LONGEST_KEY = 3, 24
+_TO_WORDS = bytes(each if bytes([each]).isalnum() else ord(" ") for each in range(256)).lower()
 
 
 def clean_lines(log: str) -> list[str]:
@@ -25,22 +33,38 @@ def clean_lines(log: str) -> list[str]:
 class Lines:
     def __init__(self, log: str, patterns: Iterable[re.Pattern[str]]) -> None:
         """Only these patterns can be asked for."""
-        self._all = list(dict.fromkeys(_pieces(clean_lines(log))))
-        self._by_clue: dict[str, list[str]] = defaultdict(list)
-        find = _finder(frozenset(clue for each in patterns for clue in _clues(each) if clue)).findall
-        for line in self._all:
-            for clue in set(find(line.lower())):
-                self._by_clue[clue].append(line)
+        self._lines = list(dict.fromkeys(_pieces(clean_lines(log))))
+        self._filed: dict[bytes, array[int]] = defaultdict(lambda: array("I"))
+        keys = frozenset(key for each in patterns for key in _keys(_needs_of(each)))
+        longest_keys_in = _finder(keys).findall
+
+        @lru_cache(maxsize=1 << 17)
+        def keys_in(word: bytes) -> tuple[bytes, ...]:
+            beginnings = (key[: end + 1] for key in set(longest_keys_in(word)) for end in range(len(key)))
+            return tuple(keys.intersection(beginnings))
+
+        for number, line in enumerate(self._lines):
+            for key in itertools.chain(*filter(None, map(keys_in, _words(line)))):
+                self._filed[key].append(number)
 
     def matches(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
-        clues = _clues(pattern)
-        # The finder stops at the shortest clue that fits, which may be the beginning of this one.
-        beginnings = dict.fromkeys(each for clue in clues for each in itertools.accumulate(clue))
-        lines = (line for each in beginnings for line in self._by_clue.get(each, ()))
-        return filter(None, map(pattern.search, lines if all(clues) else self._all))
+        numbers = np.flatnonzero(self._having(_needs_of(pattern)))
+        return filter(None, (pattern.search(self._lines[each]) for each in numbers))
 
     def have(self, patterns: Iterable[re.Pattern[str]]) -> bool:
         return any(any(self.matches(each)) for each in patterns)
+
+    def _having(self, needs: _Needs) -> NDArray[np.bool_]:
+        having = np.ones(len(self._lines), bool)
+        for need in needs:
+            met = np.zeros_like(having)
+            if isinstance(need, bytes):
+                met[np.asarray(self._filed[need])] = True
+            else:
+                for alternative in need:
+                    met |= self._having(alternative)
+            having &= met
+        return having
 
 
 def _pieces(lines: Iterable[str]) -> Iterator[str]:
@@ -51,36 +75,43 @@ def _pieces(lines: Iterable[str]) -> Iterator[str]:
             yield from (line[at : at + _PIECE] for at in range(0, len(line) - _OVERLAP, _PIECE - _OVERLAP))
 
 
+def _words(text: str) -> list[bytes]:
+    return text.encode(errors="replace").translate(_TO_WORDS).split()
+
+
 @cache
-def _clues(pattern: re.Pattern[str]) -> list[str]:
-    """Every match contains one of these, in lower case. An empty one means that any line may match."""
-    return [each[:_LONGEST_CLUE].lower() for each in _required(_parser.parse(pattern.pattern))]
+def _needs_of(pattern: re.Pattern[str]) -> _Needs:
+    return _needs(_parser.parse(pattern.pattern))
 
 
-def _required(sequence: Iterable[tuple[Any, Any]]) -> list[str]:
-    choices = [[""]]
+def _needs(sequence: Iterable[tuple[Any, Any]]) -> _Needs:
+    """Whatever is repeated, optional or only looked at is left to the pattern itself."""
+    needs: _Needs = []
     for kind, run in itertools.groupby(sequence, key=lambda each: each[0]):
         values = [value for _, value in run]
         if kind is _parser.LITERAL:
-            # Beyond ASCII, lower case and the matcher's idea of equal letters part ways.
-            choices += ([each] for each in re.findall(r"[\x00-\x7f]+", "".join(map(chr, values))))
+            words = _words("".join(map(chr, values)))
+            needs += (word[:_LONGEST_KEY] for word in words if len(word) >= _SHORTEST_KEY)
         elif kind is _parser.SUBPATTERN:
-            choices += (_required(value[-1]) for value in values)
+            needs += (need for value in values for need in _needs(value[-1]))
         elif kind is _parser.BRANCH:
-            choices += ([text for branch in value[-1] for text in _required(branch)] for value in values)
-    return max(choices, key=lambda texts: min(map(len, texts)))
+            needs += (list(map(_needs, value[-1])) for value in values)
+    return needs
+
+
+def _keys(needs: _Needs) -> Iterator[bytes]:
+    for need in needs:
+        yield from [need] if isinstance(need, bytes) else itertools.chain(*map(_keys, need))
 
 
 @cache
-def _finder(clues: frozenset[str]) -> re.Pattern[str]:
-    """It only looks ahead, so that clues can overlap."""
-    return re.compile(f"(?=({_tree(sorted(clues))}))" if clues else "(?!)")
+def _finder(keys: frozenset[bytes]) -> re.Pattern[bytes]:
+    """Gives the longest key at each place. It only looks ahead, so that keys can overlap."""
+    return re.compile(b"(?=(%s))" % _tree(sorted(keys)))
 
 
-def _tree(words: list[str]) -> str:
+def _tree(words: list[bytes]) -> bytes:
     """Alternatives that share their beginnings, because `re` tries plain ones one after another."""
-    if not words[0]:
-        return ""
-    groups = itertools.groupby(words, key=lambda word: word[0])
-    branches = [re.escape(first) + _tree([word[1:] for word in group]) for first, group in groups]
-    return branches[0] if len(branches) == 1 else f"(?:{'|'.join(branches)})"
+    groups = itertools.groupby(words, key=lambda word: word[:1])
+    branches = [first and first + _tree([word[1:] for word in group]) for first, group in groups]
+    return branches[0] if len(branches) == 1 else b"(?:%s)" % b"|".join(reversed(branches))

@@ -97,6 +97,11 @@ signatures:
     message: The library {library} is not on the device.
     fix: Pass it with --libs.
 
+  - code: wrong-platform
+    rank: outcome
+    patterns: '/system/bin/sh: (<stdin>\[\d+\]: )?(?P<program>[./][^\s:]*): No such file or directory'
+    message: The shell cannot start {program}. If the file is there, it was built for Linux with glibc or for another CPU.
+    fix: Check the path, and build it with the NDK for this device's ABI.
   # Apps that load every file in their folder print this and carry on.
   - code: wrong-platform
     rank: outcome

@@ -3,6 +3,8 @@ schema: 1
 
 harmless:
   - Initializing HtpProvider|PrepareLib isn't loaded|QnnContextCustomProtocol expected magic number
+  # ExecuTorch tries one format of model and then the next.
+  - Try verifying binary with online-prepare format
   # FastRPC asks for optional files and services at every start.
   - 'oemconfig\.so|testsig(-0x\w+)?\.so|\.(farf|debugconfig)\b|libdspqueue_rpc_skel|libsysmon\w*_skel|adspmsgd|adsp_perf|remotectl1'
   - 'Warning (0x)?\w+: (remote|fastrpc)_\w+|fastrpc_(enable_kernel_optimizations|get_cap|wakelock)|remote_handle_control\w* failed'
@@ -86,6 +88,7 @@ signatures:
       - (Could not|Failed to) allocate .{0,30}(persistent|spill-fill|shared weights|RPC mem)
       - Failed to initialize graph memory|graph requires estimated allocation
       - (fastrpc_mmap|remote_mmap\w*|remote_mem_map|rpcmem_alloc\w*|buffer mapping) failed
+      - rpcmem.{0,20} allocation (error|failed)|Unable to allocate memory (dmaheap|fastrpc)
       - 'ggml-hex.{0,40}failed to (allocate|map)|\b0x80000402\b'
     message: The DSP cannot map or allocate the memory that the model needs.
     fix: Use a smaller model or a shorter context, or split it into more parts; one DSP process addresses under 4 GB.
@@ -105,14 +108,14 @@ signatures:
     patterns:
       - (apps_dev_init|remote_init|open_dev \(-?\d+\)|domain_init) failed|fastRPC device driver is disabled
       - failed to setup fastrpc session|(failed|unable) to open\W{1,3}/dev/(fastrpc|adsprpc)
-      - '(error|err|failed)\W{1,3}0x(80000414|80000416|0*72|8000048a)\b'
+      - '(error|err|failed)\W{1,3}(0x80000414|0x80000416|0x8000048a|0x72|0x00000072)\b'
     unless: Successfully opened handle.{0,60}skel
     message: The DSP did not start a session for this process.
     fix: Run `edgekit validate` on the device. Check access to /dev/fastrpc-cdsp and the DSP's firmware in /vendor/dsp, and restart the phone.
   - code: dsp-session
     patterns:
       - NPU crashed|CDSP crashed|SSR (detected|occurred|failed)|subsystem.restart.{0,40}cdsp
-      - 'Process on \w?DSP\w* .{0,40}crashed|dspqueue_(read|write) failed|\b0x8000040d\b'
+      - 'Process on \w?DSP\w* .{0,40}crashed|dspqueue_(read|write)\w* (failed|returns? error)|\b0x8000040d\b'
     message: The process on the DSP crashed or was restarted.
     fix: Try a newer SDK or a smaller model, and send the vendor the logcat.
 
@@ -132,7 +135,7 @@ signatures:
     fix: Pass it with --libs, or put its folder first on ADSP_LIBRARY_PATH. In an app, have the libraries extracted from the APK.
   - code: dsp-session
     rank: likely
-    patterns: 'ggml-hex: failed to (open|create|start|reserve|enable)'
+    patterns: 'ggml-hex: failed to (open|create|start|reserve|enable|get URI)'
     message: llama.cpp could not open a session on the DSP.
     fix: Put the folder of libggml-htp-v*.so on ADSP_LIBRARY_PATH, and take /vendor/lib64 off LD_LIBRARY_PATH.
   - code: dsp-search-path
@@ -166,13 +169,13 @@ signatures:
   # These follow a missing stub, a missing skel, a bad search path and a DSP that did not start alike.
   - code: model-for-other-soc
     rank: echo
-    patterns: '\b(err|error)(or)?( code)?\W{1,3}(5005|5008|5011|0x138d)\b|QNN_CONTEXT_ERROR_(CREATE_FROM_BINARY|BINARY_CONFIG)'
+    patterns: '\berr(or)?( code)?\W{1,3}(5005|5008|5011|0x138d)\b|QNN_CONTEXT_ERROR_(CREATE_FROM_BINARY|BINARY_CONFIG)'
     message: QNN refuses the precompiled model, most likely because it is for another SoC or needs more VTCM.
     fix: Compile it for this SoC, with the QNN release that will run it.
   - code: sdk-mismatch
     rank: echo
     patterns:
-      - '\b(err|error)(or)?( code)?\W{1,3}(5000|5004|30010|0x1388)\b'
+      - '\berr(or)?( code)?\W{1,3}(5000|5004|30010|0x1388)\b'
       - Qnn API version \S+ is mismatched|Failed to get context binary info|Cannot determine blob format
     message: QNN refuses the precompiled model or the runtime's version, most likely because they come from a newer release.
     fix: Use the QNN release that compiled the model, or a newer one, and check that it was compiled for this SoC.
@@ -193,7 +196,7 @@ signatures:
     rank: echo
     patterns:
       - QNN_DEVICE_ERROR_INVALID_CONFIG|Transport layer setup failed|Failed to create transport for device
-      - '(err|error|code|failed|failure|device|device_?create|returns?|returned|status|config|info)\W{1,4}(14001|0x36b1)\b'
+      - '(err(or)?|code|failed|failure|device|create|returns?|returned|status|config|info)\W{1,4}(14001|0x36b1)\b'
       - Device Creation failure
     message: QNN could not open the NPU. Most often the DSP does not find the skel; a wrong SoC in the options does the same.
     fix: Put the folder with this SoC's skel first on ADSP_LIBRARY_PATH, and check soc_model and htp_arch. The cause is in logcat.
@@ -219,9 +222,11 @@ signatures:
     fix: Raise QNN's log level to see which operator, or try a newer QNN release.
   - code: backend-unavailable
     rank: echo
-    patterns: Unable to load backend|QNN_BACKEND_ERROR_CANNOT_INITIALIZE|Could not determine default backend path
+    patterns:
+      - Unable to load backend|QNN_BACKEND_ERROR_CANNOT_INITIALIZE|Could not determine default backend path
+      - (Could not|Failed to) (initialize|create) (QNN )?backend|Qnn initializeBackend FAILED
     message: QNN's backend could not be loaded or started.
-    fix: Pass its library and those that it needs with --libs; `edgekit validate` lists what is missing.
+    fix: Pass its library and those that it needs with --libs, from a release that knows this SoC; `edgekit validate` lists what is missing.
 
   # FastRPC tries the device node first, and then a service that opens it for the app.
   - code: dsp-session
@@ -260,7 +265,7 @@ numbers:
       14001: the device's configuration is invalid, also given whenever the DSP cannot be reached
       14002: the hardware is unavailable
   - vendor: FastRPC
-    patterns: ['(?P<number>0x80000[4-6][0-9a-f]{2})\b', '\bError (?P<number>0x(14|72)):']
+    patterns: ['(?P<number>0x80000[4-6][0-9a-f]{2})\b', '\berror (?P<number>0x0*(14|72))\b']
     meanings:
       0x14: the call is not supported
       0x72: the connection to the DSP was refused

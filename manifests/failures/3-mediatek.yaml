@@ -6,7 +6,7 @@ harmless:
 
 signatures:
   - code: neuron-adapter
-    patterns: 'bytecode compiled with (?P<model>[\d.]+), but runtime is (?P<adapter>\d+(\.\d+)*)'
+    patterns: 'bytecode compiled with (?P<model>[\d.]+), but runtime is (?P<adapter>[\d.]*\d)'
     message: The model was compiled for Neuron {model}, and the adapter that was loaded is {adapter}.
     fix: Compile it for the adapter's major version. LiteRT keeps the last adapter that loads, so the phone's can displace yours.
   - code: neuron-adapter

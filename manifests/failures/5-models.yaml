@@ -61,9 +61,9 @@ signatures:
       - 'Type \W?(?P<type>(u?int|b?float)\d+)\W? (\(\d+\) )?(is )?(not (currently )?supported|unsupported)'
       - '(Unsupported|not support(ed)?) (tensor |input |element )?(data ?)?type\W{1,3}(?P<type>(u?int|b?float|fp)\d+)\b'
     when: &refusal
-      - failed to (prepare|invoke|apply|create|finalize|compile|build)|failed with status|Exception|Fatal signal
-      - No operations will run on|fallback to CPU EP has been explicitly disabled|Some ops are not accelerated
-      - will not be executed by the delegate
+      - failed to (prepare|invoke|apply|create|finalize|compile|build)|failed with status|(Ort|Runtime|IllegalArgument|IllegalState)(Exception|Error)|Fatal signal
+      - fallback to CPU EP has been explicitly disabled|Some ops are not accelerated
+      - not supported by any specified backend
     message: The backend cannot compute with {type}.
     fix: Convert the model to a type that the backend has, or use another backend.
 
@@ -92,6 +92,9 @@ signatures:
       - '(?P<op>\b\w+): (Operation is not supported|Not supported op|Max version supported)'
       - 'Not supported op (?P<op>\w+)'
       - 'Layer of type (?P<op>\w+) is not supported on'
+      - '(?P<op>\b\w+): not supported by (armnn|any specified backend)'
+      - 'Operator (?P<op>\w+) \[\d+\] is not supported by'
+      - 'Node supported: \[0\] Operator type: \[(?P<op>\w+)'
       - 'Operator (?P<op>\w+) \(v\d+\) refused by NNAPI'
       - '(?P<op>\bop code #\d+) cannot be handled by this delegate'
     when: *refusal
@@ -101,8 +104,10 @@ signatures:
     rank: echo
     patterns:
       - ANEURALNETWORKS_(BAD_DATA|OP_FAILED)|NNAPI returned failure
-      - Some ops are not accelerated|No operations will run on the GPU
-      - Batch size mismatch|Only identical batch dimension|TfLiteGpuDelegate Init.{0,200}(not supported|unsupported|bad input dims)
+      - The model cannot run using the current set of target devices
+      - Some ops are not accelerated
+      - Batch size mismatch|Only identical batch dimension
+      - GpuDelegate (Init|Prepare).{0,200}(not supported|unsupported|bad input dims|Node is already|Expected|Invalid (shape|axis))
     message: The accelerator refuses operators of this model.
     fix: Export the model with simpler operators and a batch of 1, or use another backend.
 
@@ -114,6 +119,8 @@ signatures:
     fix: Export the model without it, if the run is too slow.
   - code: unsupported-op
     rank: remark
-    patterns: operations are not supported by (the )?GPU delegate|operations will run on the GPU, and the remaining
-    message: The GPU leaves some operators to the CPU.
+    patterns:
+      - operations are not supported by (the )?GPU delegate|operations will run on the GPU, and the remaining
+      - 'number of partitions supported by \w+: ([2-9]|\d\d)|Unsupported nodes in \w+ EP'
+    message: The accelerator leaves some operators to the CPU.
     fix: Export the model without them, if the run is too slow.

@@ -42,7 +42,7 @@ signatures:
     patterns:
       - CL_(OUT_OF_HOST_MEMORY|MEM_OBJECT_ALLOCATION_FAILURE|INVALID_BUFFER_SIZE)|GL_OUT_OF_MEMORY
       - OutOf(Device|Host)Memory|VK_ERROR_OUT_OF_(DEVICE|HOST)_MEMORY|Device memory allocation of size \d+ failed
-      - GSL MEM ERROR|kgsl_sharedmem_alloc.{0,20}failed|IOCTL_KGSL_GPU\w+_ALLOC\) failed
+      - vkAllocateMemory failed|GSL MEM ERROR|kgsl_sharedmem_alloc.{0,20}failed|IOCTL_KGSL_GPU\w+_ALLOC\) failed
       - 'CL ERROR CODE : -(4|6|61)\b|\bcl[A-Z]\w+.{0,120}error -(4|6|61)\b'
       - exceeds the max(imum)? (storage )?buffer (binding )?size
     message: The GPU ran out of memory, or a buffer is larger than it allows.
@@ -60,13 +60,20 @@ signatures:
     rank: likely
     patterns:
       - DeviceLost(Error)?\b|VK_ERROR_(DEVICE_LOST|UNKNOWN|INITIALIZATION_FAILED)|vk::\w+::\w+. Error\w+
+      - '\bvk(Queue|Wait|Create|Begin|End|Bind)\w+ failed'
       - (GPU|Vulkan|WebGPU).{0,20}device (was |is )?lost(?!.{0,40}destroyed)|GPU (page )?fault|GPU hang
       - 'CL_(OUT_OF_RESOURCES|INVALID_[A-Z_]+|EXEC_STATUS_ERROR\w*|IMAGE_FORMAT_\w+)\b|CL ERROR CODE : -\d'
-      - '\bcl(Enqueue|Create|Set|Finish|Flush|Wait)\w*.{0,120}(failed|error\W{1,3}-\d)'
+      - '\bcl(Enqueue|Create|Set|Finish|Flush|Wait)\w*.{0,120}(failed|error\W{1,3}-\d)|OpenCL error\b.{0,80}-\d'
       - 'Failed to (clEnqueue|clFinish|create (a compute context|2D texture)|set kernel arguments|(read|upload) data (from|to) GPU)'
       - '\[GL_(INVALID_\w+|CONTEXT_LOST)\]|IOCTL_KGSL_\w+\) failed: errno (35|71)|ggml-(opencl|vulkan)\.cpp:\d+: (GGML_ASSERT|fatal)'
     message: The GPU opened, and its driver then failed.
     fix: Try smaller inputs or batches, the other GPU API or a newer runtime; update the phone; or use the CPU.
+  - code: gpu-driver
+    rank: likely
+    patterns: '#0[0-2] +pc .{0,100}/(?P<library>(vulkan\.\w+|libGLES_mali|libGLESv2_(adreno|powervr)|libOpenCL|libllvm-q\w+|libPVROCL)\.so)'
+    when: SIGSEGV|SIGBUS|SIGABRT|backtrace
+    message: The process crashed inside the GPU's driver, {library}.
+    fix: Try the other GPU API or a newer runtime; update the phone; or use the CPU.
   - code: gpu-driver
     rank: echo
     patterns: 'TfLiteGpuDelegate Invoke: |\(TfLiteGpuDelegate\w*\) failed to invoke|\(LITERT_(CL|GL|WEBGPU)\w*\) failed to invoke'
@@ -96,3 +103,12 @@ numbers:
       -59: an invalid operation
       -61: an invalid buffer size
       -1001: no platform was found
+  - vendor: Vulkan
+    patterns: '\bvk[A-Z]\w+ failed\W{1,3}(?P<number>-\d+)\b'
+    meanings:
+      -1: out of host memory
+      -2: out of device memory
+      -3: initialisation failed
+      -4: the device was lost, as when one submission takes too long
+      -9: the driver is incompatible
+      -13: an unknown error

@@ -1,6 +1,12 @@
 # The device and its link, and the ways in which a process ends.
 schema: 1
 
+harmless:
+  # ONNX Runtime keeps the arithmetic on shapes on the CPU by design.
+  - Force fallback to CPU execution for node
+  # TFLite says this of any tensor that it cannot prepare.
+  - Cannot allocate memory for the interpreter
+
 signatures:
   - code: no-space
     patterns: No space left on device|\bENOSPC\b|INSTALL_FAILED_INSUFFICIENT_STORAGE|Disk quota exceeded|not enough (disk|storage) space
@@ -18,8 +24,9 @@ signatures:
     message: The device ran out of memory.
     fix: Use a smaller or quantised model, or smaller inputs.
 
+  # A whole logcat has such words from other programs, so these rank below a runtime's own.
   - code: device-lost
-    rank: likely
+    rank: outcome
     patterns:
       - "(error|adb)\\b.{0,60}\\bdevice ('[^']{0,80}' |\\(null\\) )?(not found|offline)"
       - no devices/emulators found|no device with transport id|device still (connecting|authorizing)
@@ -29,17 +36,10 @@ signatures:
     message: adb lost the device, or cannot reach it.
     fix: Check the cable or the network and `adb devices`, then try again.
   - code: device-lost
-    rank: likely
+    rank: outcome
     patterns: device unauthorized|insufficient permissions for device|no permissions \((user|missing udev)
     message: adb sees the device, and may not use it.
     fix: Accept the prompt on the phone, or give this user access to USB with a udev rule.
-  - code: device-busy
-    rank: likely
-    patterns:
-      - Text file busy|Device or resource busy|LIBUSB_ERROR_BUSY|failed to claim (adb )?interface
-      - device is (busy|already in use|in use by|locked by)
-    message: Another process is using the device, or a file on it.
-    fix: Wait for the other job to end, or use another device.
 
   - code: wrong-output
     rank: likely
@@ -73,7 +73,7 @@ signatures:
   - code: crash
     rank: outcome
     patterns:
-      - "Abort message: |#00 pc [0-9a-f]{8}"
+      - "Abort message: |#00 +pc (0x)?[0-9a-f]{8}.{0,200}(lib|bin|data|unknown)"
       - '^Aborted\b|Aborted +\(core dumped\)|exit (code|status)\W{1,3}(134|135|139)\b'
       - 'terminating (with|due to) uncaught exception|terminate called|GGML_ASSERT.{0,300}(failed|\.c)|Check failed: '
       - FATAL EXCEPTION|FORTIFY. |Scudo ERROR|double free or corruption
@@ -88,6 +88,7 @@ signatures:
       - fallback to CPU EP has been explicitly disabled
       - (fall(ing|s)?|fell)[ -]?back (on)?to (the |using |use )?(\W?CPU|XNNPACK)(?! TemperatureAnnealer)
       - Can't Find type=\d+ backend, use \d+ instead|QNN SetupBackend failed
+      - No operations will run on the GPU
       - will not be executed by the delegate|Created 0 GPU delegate kernels|Failed to apply compiler plugins
       - '--gpu-layers option will be ignored'
       - 'partitions supported by \w+: 0\b|\b0 nodes delegated out of'
@@ -104,6 +105,14 @@ signatures:
     message: A process was killed, most likely because memory ran out.
     fix: Use a smaller or quantised model, a shorter context, or smaller inputs.
 
+  - code: device-busy
+    rank: outcome
+    patterns:
+      - Text file busy|Device or resource busy|LIBUSB_ERROR_BUSY|failed to claim (adb )?interface
+      - device is (busy|already in use|in use by|locked by)
+    message: Another process is using the device, or a file on it.
+    fix: Wait for the other job to end, or use another device.
+
   - code: throttled
     rank: outcome
     patterns:
@@ -119,6 +128,7 @@ signatures:
     patterns:
       - Failed to create (the )?(Genie )?(dialog|engine|context from binary)|Failure to initialize model
       - (Could not|Can't) create context from binary|Failed to create (QNN )?(context|device)\b|QNN graph execute error
+      - OrtException|ONNXRuntimeError|RET_CHECK failure|Init failed for backend|Error applying delegate
       - Failed to apply (\w+ )?delegate|Node number \d+ \(\w+\) failed to|NN API returned error
       - (error loading|failed to load) model|Non-zero status code returned|LiteRt\w+ failed with status
     message: The run failed, and the log does not say why.

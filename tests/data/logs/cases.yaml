@@ -1,0 +1,205 @@
+# Under each code, logs whose first finding it must be; under `none`, logs that must give no finding.
+# The strings are the programs' own. The logs around them were written for these tests.
+missing-library:
+  - 'CANNOT LINK EXECUTABLE "./demo": library "libomp.so" not found: needed by main executable'
+  - 'libfoo.so.1: cannot open shared object file: No such file or directory'
+  - |
+    Failed in loading stub: dlopen failed: library "libcdsprpc.so" not found: needed by /data/app/lib/libQnnHtpV73Stub.so in namespace clns-4
+    Failed to load skel, error: 4000
+  - 'library "/vendor/lib64/libfoo.so" needed or dlopened by "/data/app/libbar.so" is not accessible for the namespace "clns-4"'
+  - 'QNN SetupBackend failed Unable to load backend, error: libQnnHtp.so: cannot open shared object file'
+  - '<E> Failed to construct graph node as prepare lib is not loaded'
+missing-symbol:
+  - |
+    dlopen failed: cannot locate symbol "LiteRtCreateEnvironment"
+    GPU sampler unavailable. Falling back to CPU sampling.
+  - './run: symbol lookup error: ./libfoo.so: undefined symbol: _ZN3foo3barEv'
+  - 'CANNOT LINK EXECUTABLE "./run": cannot find "libc++.so" from verneed[0] in DT_NEEDED list for "libfoo.so"'
+wrong-platform:
+  - 'dlopen failed: library "libc.so.6" not found: needed by /data/local/tmp/libQnnHtp.so'
+  - 'liblog.so: cannot open shared object file: No such file or directory'
+  - "/lib/libc.so.6: version `GLIBC_2.34' not found (required by libQnnHtp.so)"
+  - 'dlopen failed: "libfoo.so" is for EM_X86_64 (62) instead of EM_AARCH64 (183)'
+  - 'dlopen failed: "libfoo.so" has text relocations'
+  - '/system/bin/sh: ./benchmark: No such file or directory'
+  - 'dlopen failed: "/data/app/libQnnDspV66Skel.so" is 32-bit instead of 64-bit'
+page-size:
+  - '"libfoo.so" program alignment (4096) cannot be smaller than system page size (16384)'
+illegal-instruction:
+  - 'Fatal signal 4 (SIGILL), code 1 (ILL_ILLOPC), fault addr 0x7b1c in tid 412'
+hexagon-libs:
+  - |
+    Failed in loading stub: dlopen failed: library "libQnnHtpV79Stub.so" not found
+    Failed to create transport for device, error: 4000
+    Failed to load skel, error: 4000
+  - 'Error 0x2: apps_std_fopen_with_env_fd failed for ./libQnnHtpV75Skel.so (No such file or directory)'
+  - 'Failed to load skel, error: 1008'
+dsp-search-path:
+  - |
+    RX VA 0xFFF00000 outside ELF segment
+    apps_std_fopen_fd done for /data/local/tmp/qnnskel:/vendor/lib/rfsa/adsp:/dsp/cdsp/./libQnnHtpV79Skel.so
+  - QnnDevice_create = 14001 / 0x36b1
+  - |
+    DspTransport.openSession qnn_open failed, 0x80000406, prio 100
+    Failed to load skel, error: 1008
+  - |
+    QNN_DEVICE_ERROR_INVALID_CONFIG
+    Invalid HTP architecture: 79
+    This session contains graph nodes that are assigned to the default CPU EP, but fallback to CPU EP has been explicitly disabled by the user.
+dsp-session:
+  - |
+    error 0x80000414
+    ggml-hex: failed to open session 0 : error 0x80000406
+  - 'ggml-hex: failed to open session 0 : error 0x80000406'
+  - 'Error 0x72: remote_init failed for domain 3'
+  - untrusted app trying to offload to signed remote process
+  - NPU crashed. SSR detected during QNN graph execute.
+  - 'Could not create context from binary for context index = 2 : err 1007'
+  - 'avc: denied { open } for path="/dev/fastrpc-cdsp" tclass=chr_file permissive=0'
+dsp-memory:
+  - |
+    fastrpc memory map for fd: 58 with length: 440401920 failed with error: 0x1
+    Failed to map weights buffer to device!
+    Could not allocate persistent weights buffer!
+  - |
+    Requires 0x2400000 bytes of TCM, which is greater than the TCM size of 0x800000!
+    Failed to finalize graph (id: 1) with err 1002
+  - 'Could not create context from binary for context index = 3 : err 1002'
+sdk-mismatch:
+  - |
+    Stub lib id mismatch: expected (v2.28.0.241029232508_102474), detected (v2.25.17.241017130936_18858)
+    Unable to load Remote symbols 1008
+  - |
+    Qnn system library version 1.1.0 is mismatched. The minimum supported version is 1.4.0.
+    No usable Dispatch runtime found
+  - No Snapdragon SOC detected
+  - |
+    Qnn API version 2.33.0 is mismatched
+    Using newer context binary on old SDK
+    Can't create context from binary. Error 5000
+  - 'Could not create context from binary for context index = 0 : err 5000'
+  - 'Failed to create device. Error: QNN_COMMON_ERROR_INCOMPATIBLE_BINARIES'
+model-for-other-soc:
+  - Unsupported HTP arch 73 from device custom config
+  - Request feature vtcm size with value 8388608 unsupported
+  - 'Failed to create context from binary. Error code: 5005'
+  - 'Failed to create engine: NOT_FOUND: TF_LITE_AUX not found in the model.'
+  - 'Main backend constraint mismatch. Model requires one of [cpu]'
+  - Input tensor not found
+precision-unsupported:
+  - The SocModel doesn't support FP16
+  - was inserted using the NHWC format as requested by QNNExecutionProvider, but was not selected by that EP
+  - |
+    Type INT64 is not supported by op.
+    Node number 3 (ABS) failed to prepare.
+dispatch-missing:
+  - No dispatch library found in /data/app/lib/arm64
+  - 'Failed to apply compiler plugins: No Compiler Plugin found'
+  - 'Failed to create a dispatch delegate kernel: No usable Dispatch runtime found'
+  - 'Encountered unresolved custom op: DISPATCH_OP.'
+dispatch-mismatch:
+  - 'Failed to initialize Dispatch API: ERROR: [dispatch_delegate.cc:179]'
+  - |
+    Failed to initialize SB
+    Encountered unresolved custom op: DISPATCH_OP.
+  - |
+    Unsupported dispatch runtime version
+    No usable Dispatch runtime found
+neuron-adapter:
+  - |
+    Loading MediaTek NeuronAdapter .so from: libneuron_adapter_mgvi.so
+    Incompatible Neuron SDK major version: bytecode compiled with 8.2.30, but runtime is 7.2.4
+  - |
+    fault addr 0x28
+    vendor.mediatek.hardware.neuropilot.neuronservice.INeuronService/default
+  - Failed to restore model from compiled network
+  - 'dlopen failed: library "libneuron_adapter.so" not found'
+  - NeuronCompilation_finish failed
+silent-fallback:
+  - Can't Find type=3 backend, use 0 instead
+  - GPU sampler unavailable. Falling back to CPU sampling.
+  - 'number of partitions supported by QNN: 0, number of nodes in the graph: 9'
+unsupported-op:
+  - 'Encountered unresolved custom op: Rotate.'
+  - Select TensorFlow op(s), included in the given model, is(are) not supported by this interpreter.
+  - 'TfLiteGpuDelegate Init: No shader implementation for transpose'
+  - 'graph_prepare.cc:203:ERROR:could not create op: q::flat_to_vtcm'
+  - Failed to finalize QNN graph.
+  - |
+    Unsupported nodes in QNN EP: { name: odd, type: Hardmax }
+    fallback to CPU EP has been explicitly disabled by the user
+  - NN API returned error ANEURALNETWORKS_BAD_DATA at line 12 while completing NNAPI compilation.
+  - 0 compiler plugins were applied successfully
+  - 'WARNING: TILE: not supported by armnn: too many dimensions'
+  - 1 operations will run on the GPU, and the remaining 2 operations will run on the CPU.
+dynamic-shape:
+  - Attempting to use a delegate that only supports static-sized tensors with a graph that has dynamic-sized tensors.
+  - Cannot get shape
+gpu-unavailable:
+  - Can not find OpenCL library on this device
+  - "Couldn't load Vulkan: libvulkan.so.1: cannot open shared object file: No such file or directory"
+  - |
+    CL ERROR CODE : -1001, info:getPlatform
+    Can't Find type=3 backend, use 0 instead
+  - 'TfLiteGpuDelegate Init: No EGL error, but eglChooseConfig failed.'
+  - |
+    backend: GPU
+    GPU accelerator could not be loaded and registered.
+gpu-driver:
+  - 'terminating due to uncaught exception of type vk::DeviceLostError: vk::Queue::submit: ErrorDeviceLost'
+  - 'Build program failed, err:-11 !'
+  - vkQueueSubmit failed -4
+  - 'TfLiteGpuDelegate Invoke: GpuDelegate must run on the same thread where it was initialized.'
+  - |
+    signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0
+    #00 pc 00000000001c40a8  /vendor/lib64/hw/vulkan.adreno.so
+backend-unavailable:
+  - QNN execution provider is not supported in this build.
+  - "edgekit-runner: LiteRT has no accelerator named 'tpu'"
+  - No loaded backends available.
+  - QNN SetupBackend failed QNN_BACKEND_ERROR_CANNOT_INITIALIZE
+wrong-output:
+  - The output tensor contains NaN
+out-of-memory:
+  - "lowmemorykiller: Kill 'com.example' (412), uid 10137; reason: low watermark is breached and swap is low (0kB < 389076kB)"
+  - Killed
+  - |
+    terminating due to uncaught exception of type std::bad_alloc
+    Aborted
+  - 'OpenCL Error, code=-61: CL_INVALID_BUFFER_SIZE'
+throttled:
+  - 'Thermal Status: 3'
+crash:
+  - SIGBUS
+  - 'libc++abi: terminating due to uncaught exception of type std::out_of_range'
+timeout:
+  - 'edgekit-runner: out of time'
+device-lost:
+  - "adb: device 'R5CX' not found"
+  - 'adb: error: failed to read copy response: EOF'
+  - 'error: device unauthorized.'
+device-busy:
+  - "adb: error: failed to copy 'run' to '/data/local/tmp/run': remote couldn't create file: Text file busy"
+no-space:
+  - "adb: error: failed to copy 'm.tflite' to '/data/local/tmp/m.tflite': remote write failed: No space left on device"
+run-failed:
+  - Failed to create the dialog.
+none:
+  - Initializing HtpProvider
+  - Function not called, PrepareLib isn't loaded!
+  - 'NPU accelerator could not be loaded and registered: kLiteRtStatusErrorInvalidArgument.'
+  - GPU accelerator could not be loaded and registered.
+  - 'dlopen failed: library "libneuron_sys_util.mtk.so" not found'
+  - apps_std_fopen_fd done for /vendor/dsp/cdsp/./libQnnHtpV75Skel.so with fd 0x0 error_code 0x2
+  - 'QnnContextCustomProtocol expected magic number: 0x5678abcd but get: 0x2000000'
+  - Failed to interpret QNN context binary. Error code 30010. Try verifying binary with online-prepare format.
+  - 'Unable to open libpenguin.so: dlopen failed: library "libpenguin.so" not found.'
+  - 'INFO: Attempted libLiteRtGpuAccelerator.so: cannot open shared object file'
+  - |
+    Can not open OpenCL library on this device
+    Initialized OpenGL-based API.
+  - |
+    Error 0x2: apps_std_fopen_with_env_fd failed for cdsp/./libQnnHtpV75Skel.so (No such file or directory)
+    remote_handle64_open: Successfully opened handle 0x7b for file:///libQnnHtpV75Skel.so
+  - 'Thermal Status: 0'
+  - '03-14 09:26:53.589  5005 14001 I tflite  : Inference took 1008 us'
