@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from edgekit.api.explain import explain
     from edgekit.api.models import demo, deploy, plan
     from edgekit.api.runtimes import backend_capabilities, fetch_runtime, list_runtimes
+    from edgekit.api.validate import validate
     from edgekit.backends import (
         Backend,
         BackendCapabilities,
@@ -58,6 +59,7 @@ __all__ = [
     "list_runtimes",
     "plan",
     "probe",
+    "validate",
 ]
 
 # The cheapest first.
@@ -72,6 +74,7 @@ _HOMES = (
     "api.runtimes",
     "api.devices",
     "api.models",
+    "api.validate",
 )
 
 

@@ -13,6 +13,8 @@ from edgekit.findings import Finding
 from edgekit.manifest import Manifest
 
 Verdict = Literal["proven", "partial", "fell_back", "unknown"]
+StepName = Literal["checks", "load", "versions", "open", "answer", "model"]
+StepStatus = Literal["passed", "failed", "error", "skipped"]
 
 
 class Operator(Struct, frozen=True):
@@ -132,6 +134,43 @@ class Run(Struct, frozen=True):
     signal: str | None = None
     log: str | None = None
     findings: tuple[Finding, ...] = ()
+    label: str | None = None
+    """In `validate`: the drop whose libraries it used."""
+
+
+class Step(Struct, frozen=True):
+    name: StepName
+    status: StepStatus = "skipped"
+    detail: str = ""
+    """What it learned, or the code of the finding that broke it."""
+    log: str | None = None
+
+
+class Ladder(Struct, frozen=True):
+    """Without a runtime and a backend, it is for libraries that belong to none."""
+
+    runtime: str | None
+    backend: Backend | None
+    status: StepStatus
+    steps: tuple[Step, ...]
+
+
+class CheckedFile(Struct, frozen=True):
+    name: str
+    source: str
+    sha256: str | None
+    bytes: int | None
+    built_for: str | None
+    qnn_build: str | None
+
+
+class Drop(Struct, frozen=True):
+    """One set of libraries on one device: a cell of `validate`'s grid."""
+
+    label: str | None
+    status: Status
+    files: tuple[CheckedFile, ...]
+    ladders: tuple[Ladder, ...]
 
 
 class Transfer(Struct, frozen=True):
@@ -151,6 +190,7 @@ class DeviceResult(Struct, frozen=True, omit_defaults=True):
     """The folder on the device with the manifest and run.sh."""
     transfer: Transfer | None = None
     runs: tuple[Run, ...] | None = None
+    drops: tuple[Drop, ...] | None = None
     freed_bytes: int | None = None
 
 

@@ -26,6 +26,8 @@ _WHEELS = [
     ("mediapipe", "0.10.21", "manylinux_2_28_x86_64"),
     ("ai-edge-litert", "2.3.0", "manylinux_2_27_x86_64"),
     ("ai-edge-litert", "2.4.1", "manylinux_2_27_x86_64"),
+    ("onnxruntime-qnn", "2.7.0", "manylinux_2_34_aarch64"),
+    ("litert-lm-api", "0.18.1", "android_23_arm64_v8a"),
 ]
 _RUNTIMES = [
     ("litert", "linux-x86_64", ()),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from edgekit.catalog.rules import matches
 from edgekit.catalog.runtimes import Package, Runtime
+from edgekit.checks.qualcomm import goes_with_given_backend
 from edgekit.checks.subject import Subject, listed
 from edgekit.findings import Finding, error, info
 from edgekit.formats.model import Model
@@ -34,8 +35,8 @@ def complete(
             continue
         package = runtime.package(file.package or "", subject.facts.platform)
         vendor = rules.npu.vendors.get(rules.vendor_of(file.name) or "")
-        if vendor and matches(file.name, vendor.on_device):
-            continue
+        if (vendor and matches(file.name, vendor.on_device)) or goes_with_given_backend(file.name, subject):
+            continue  # the vendor's own checks tell
         is_due = strict and vendor and not (is_just_an_sdk and matches(file.name, vendor.shims))
         if package and not is_due:
             added.append(Library(file.name, package))

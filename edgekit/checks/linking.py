@@ -6,7 +6,7 @@ from functools import cache
 from edgekit.catalog.rules import SystemLibrary, matches
 from edgekit.checks.platform import require_level
 from edgekit.checks.subject import Faults, Subject, listed
-from edgekit.findings import Finding, Severity, info
+from edgekit.findings import Finding, info
 from edgekit.formats.elf import Elf
 from edgekit.runtimes.inventory import Library
 
@@ -35,7 +35,18 @@ def is_python_module(elf: Elf) -> bool:
 
 
 def check_linking(subject: Subject) -> list[Finding]:
-    return _Linker(subject).check()
+    linker = _Linker(subject)
+    findings = linker.check(each for each in subject.on_cpu.values() if not subject.is_idle(each))
+    idle = [
+        (library.name, fault)
+        for library in filter(subject.is_idle, subject.on_cpu.values())
+        for fault in linker.check([library])
+        if fault.severity == "error"
+    ]
+    if idle:
+        message = f"Not used with this SoC and these backends, and unable to load: {listed(name for name, _ in idle)}."
+        findings.append(info(idle[0][1].code, message, "", *(fault.message for _, fault in idle)))
+    return findings + linker.for_applications()
 
 
 class _Linker:
@@ -54,16 +65,16 @@ class _Linker:
         shared += [] if self._facts.is_android else runtimes
         self._global = set(self._rules.c_library).union(*(self._closures[each.name] for each in shared))
 
-    def check(self) -> list[Finding]:
-        for library in self._subject.on_cpu.values():
+    def check(self, libraries: Iterable[Library]) -> list[Finding]:
+        self._faults = Faults()
+        for library in libraries:
             if elf := library.elf:
-                severity: Severity = "info" if self._subject.is_idle(library) else "error"
-                self._check_needed(library, elf, severity)
+                self._check_needed(library, elf)
                 if elf.fits(self._facts.platform):
-                    self._check_versions(library, elf, severity)
-                    self._check_symbols(library, elf, severity)
+                    self._check_versions(library, elf)
+                    self._check_symbols(library, elf)
                     self._check_libcxx(library)
-        return self._faults.findings() + self._for_applications()
+        return self._faults.findings()
 
     def _closure(self, root: str) -> set[str]:
         found, unread = {root}, [root]
@@ -84,7 +95,7 @@ class _Linker:
             return bool(self._subject.device_copies(name))
         return known is not None
 
-    def _check_needed(self, library: Library, elf: Elf, severity: Severity) -> None:
+    def _check_needed(self, library: Library, elf: Elf) -> None:
         fits, systems = elf.fits(self._facts.platform), self._subject.rules.systems
         for name in elf.needed:
             known = self._known(name)
@@ -93,7 +104,7 @@ class _Linker:
             if "/" in name and not self._is_there(name):
                 problem = f"needs {name}, a path on the computer that built it."
                 fix = "Give that library a soname with -Wl,-soname, and link again."
-                self._faults.add(library, severity, "missing-library", problem, fix)
+                self._faults.add(library, "error", "missing-library", problem, fix)
             elif not self._is_there(name):
                 asked = known or self._subject.system is not None
                 where = (
@@ -108,7 +119,7 @@ class _Linker:
                     else fix
                 )
                 problem = f"needs {name}, which is neither among the libraries nor {where}."
-                self._faults.add(library, severity, "missing-library", problem, fix)
+                self._faults.add(library, "error", "missing-library", problem, fix)
             elif (
                 known
                 and known.since > _BASE_LEVEL
@@ -120,16 +131,16 @@ class _Linker:
                     self._subject, library, self._faults, "missing-library", known.since, problem, fix
                 )
 
-    def _check_versions(self, library: Library, elf: Elf, severity: Severity) -> None:
+    def _check_versions(self, library: Library, elf: Elf) -> None:
         """Android's linker looks only at each symbol's version, so there the symbols tell."""
         for name, versions in () if self._facts.is_android else elf.needed_versions.items():
             provider = self._elf(name)
             if provider and provider.versions and (lacking := sorted(set(versions) - set(provider.versions))):
                 problem = f"needs {listed(lacking)} of {name}, and the one here is older."
                 fix = f"Use a build for an older system, or a newer {name}."
-                self._faults.add(library, severity, "missing-symbol", problem, fix)
+                self._faults.add(library, "error", "missing-symbol", problem, fix)
 
-    def _check_symbols(self, library: Library, elf: Elf, severity: Severity) -> None:
+    def _check_symbols(self, library: Library, elf: Elf) -> None:
         own = self._closures[library.name]
         direct = {
             name for each in own if each in self._ours and (of := self._elf(each)) for name in of.needed
@@ -155,7 +166,7 @@ class _Linker:
             problem, fix = f"uses {newest[1]}, which came with", "Build it with a lower ANDROID_PLATFORM."
             require_level(self._subject, library, self._faults, "missing-symbol", newest[0], problem, fix)
         if missing:
-            self._faults.add(library, severity, "missing-symbol", *self._explain_missing(missing))
+            self._faults.add(library, "error", "missing-symbol", *self._explain_missing(missing))
 
     def _guess(self, name: str, is_direct: bool) -> tuple[str, ...]:
         """What a library that cannot be read may define. One that only the system needs is no excuse."""
@@ -184,7 +195,7 @@ class _Linker:
                     library, "warning", "crash", problem, "Link them all against libc++_shared.so."
                 )
 
-    def _for_applications(self) -> list[Finding]:
+    def for_applications(self) -> list[Finding]:
         """The shell may load more than an application may."""
         needed = system_names(self._subject.libraries, self._subject) if self._facts.is_android else set()
         access = {

@@ -2,8 +2,8 @@
 
 from edgekit.backends import Backend
 from edgekit.catalog.socs import SocCatalog
-from edgekit.facts import Soc
-from edgekit.findings import Finding, Severity, error, info
+from edgekit.facts import Facts, Soc
+from edgekit.findings import Finding, Severity, error, info, warning
 from edgekit.formats.model import Model, Precompiled
 
 
@@ -24,6 +24,16 @@ def check_model(model: Model, soc: Soc, socs: SocCatalog) -> list[Finding]:
             error("precision-unsupported", message, "Quantise the model to 8 or 16 bits, or use the GPU.")
         ]
     return []
+
+
+def check_size(model: Model, facts: Facts) -> list[Finding]:
+    """Only a warning: weights can be mapped and never all read."""
+    size = sum(path.stat().st_size for path in (model.path, *model.companions.values()))
+    if not facts.available_memory_bytes or size <= facts.available_memory_bytes:
+        return []
+    message = f"{model.path.name} is larger than the memory that the device has available."
+    figures = f"{size / 1e6:,.0f} MB against {facts.available_memory_bytes / 1e6:,.0f} MB"
+    return [warning("out-of-memory", message, "Use a smaller or quantised model.", figures)]
 
 
 def check_container(model: Model, backend: Backend, has_compiler: bool) -> list[Finding]:

@@ -3,7 +3,7 @@
 from edgekit.catalog.rules import matches
 from edgekit.checks.subject import Faults, Subject
 from edgekit.findings import Finding
-from edgekit.formats.elf import Elf
+from edgekit.formats.elf import NOT_ELF, Elf
 from edgekit.runtimes.inventory import Library
 
 _LARGE_PAGE = 16384
@@ -15,7 +15,8 @@ def check_platform(subject: Subject) -> list[Finding]:
     faults, platform = Faults(), subject.facts.platform
     for library in subject.libraries:
         elf = library.elf
-        if library.damage and (library.blob is None or ".so" in library.name or "ELF" not in library.damage):
+        # A file that is given alone and is no library, such as a configuration, is pushed as it is.
+        if library.damage and (".so" in library.name or library.damage != NOT_ELF):
             faults.add(library, "error", "bad-library", f"{library.damage}.", "Copy or download it again.")
         if not elf:
             continue
@@ -41,7 +42,7 @@ def check_platform(subject: Subject) -> list[Finding]:
         elif not elf.is_dynamic and not elf.is_program:
             faults.add(library, "error", "bad-library", "is not a shared library.", "Link it with -shared.")
         _check_pages(subject, library, elf, faults)
-        if elf.is_dynamic and subject.facts.is_android:
+        if elf.is_dynamic and subject.facts.is_android and elf.system != "linux":
             _check_android(subject, library, elf, faults)
     return faults.findings()
 

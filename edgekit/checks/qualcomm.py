@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from edgekit.catalog.rules import matches
 from edgekit.checks.subject import Subject, listed, numbers
 from edgekit.findings import Finding, Severity, error, info, warning
 from edgekit.formats.model import Model
@@ -23,6 +24,11 @@ def check_qualcomm(subject: Subject, model: Model | None) -> list[Finding]:
         *_model(subject, model),
         *_copies(subject),
     ]
+
+
+def goes_with_given_backend(name: str, subject: Subject) -> bool:
+    """A stub or skel must be of its backend's build, so nobody else's can fill in for one."""
+    return matches(name, (_STUBS, _SKELS)) and bool(subject.named(*_HEXAGON_BACKENDS))
 
 
 def sdk_build(subject: Subject) -> Library | None:
@@ -87,7 +93,7 @@ def _pair(subject: Subject) -> Iterator[Finding]:
         message = (
             f"{chip} has Hexagon {soc.hexagon_arch}, and there is no usable {' or '.join(missing)}.{found}"
         )
-        fix = f"Add the stub from the SDK's folder for the CPU, and the skel from lib/hexagon-{soc.hexagon_arch}/unsigned."
+        fix = f"The SDK has the stub beside libQnnHtp.so, and the skel in lib/hexagon-{soc.hexagon_arch}/unsigned."
         yield error("hexagon-libs", message, fix)
         for path in (path for name in missing for path in subject.device_copies(name)):
             message = f"The device's own {path} would be loaded instead, and is likely of another SDK build."

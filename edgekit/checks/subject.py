@@ -1,5 +1,6 @@
 """What the checks look at, and the words that they share."""
 
+import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from edgekit.findings import Finding, Severity
 from edgekit.formats.elf import Elf
 from edgekit.runtimes.inventory import Library
 
+_MOST = 4
 _SPECIFIC_FIRST = (
     *("bad-archive", "bad-library", "wrong-platform", "page-size", "model-for-other-soc", "hexagon-libs"),
     *("dispatch-missing", "dispatch-mismatch", "sdk-mismatch", "neuron-adapter", "precision-unsupported"),
@@ -75,13 +77,17 @@ class Faults:
                 fault.severity,
                 f"{'Each of ' * (len(files) > 1)}{listed(each.name for each in files)} {fault.message}",
                 fault.fix,
-                tuple(str(each.origin) for each in files if each.folder),
+                tuple(
+                    posixpath.join(each.folder, each.name)
+                    for each in files
+                    if each.folder or len(files) > _MOST
+                ),
             )
             for fault, files in self._files.items()
         ]
 
 
-def listed(names: Iterable[str], most: int = 4) -> str:
+def listed(names: Iterable[str], most: int = _MOST) -> str:
     words = list(dict.fromkeys(names))
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1} more"]
@@ -101,4 +107,7 @@ def ordered(findings: Iterable[Finding]) -> list[Finding]:
         place = _SPECIFIC_FIRST.index(finding.code) if known else len(_SPECIFIC_FIRST)
         return ("error", "warning", "info").index(finding.severity), place
 
-    return sorted({(each.code, each.message): each for each in findings}.values(), key=rank)
+    distinct: dict[tuple[str, str], Finding] = {}
+    for finding in sorted(findings, key=rank):
+        distinct.setdefault((finding.code, finding.message), finding)
+    return list(distinct.values())

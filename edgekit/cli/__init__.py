@@ -6,10 +6,11 @@ from edgekit.cli.devices import clean, devices, probe
 from edgekit.cli.explain import explain
 from edgekit.cli.models import demo, deploy, plan
 from edgekit.cli.runtimes import runtimes
+from edgekit.cli.validate import validate
 
 
 @click.group(
-    commands=[demo, devices, probe, plan, deploy, explain, runtimes, clean],
+    commands=[demo, devices, probe, plan, deploy, validate, explain, runtimes, clean],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="edgekit")

@@ -18,7 +18,7 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
-def _pairs(name: str, texts: tuple[str, ...]) -> list[tuple[str, str]]:
+def pairs(name: str, texts: tuple[str, ...]) -> list[tuple[str, str]]:
     for text in texts:
         if "=" not in text.strip("="):
             raise click.BadParameter(f"'{text}' is not of the form {name}.")
@@ -26,7 +26,7 @@ def _pairs(name: str, texts: tuple[str, ...]) -> list[tuple[str, str]]:
 
 
 def _dims(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, int]:
-    return {name: click.IntRange(1, 2**31 - 1)(size) for name, size in _pairs("NAME=N", texts)}
+    return {name: click.IntRange(1, 2**31 - 1)(size) for name, size in pairs("NAME=N", texts)}
 
 
 def _tensor_files(
@@ -103,7 +103,7 @@ settings = _together(
         "options",
         multiple=True,
         metavar="[BACKEND.]KEY=VALUE",
-        callback=lambda _, __, texts: _pairs("KEY=VALUE", texts),
+        callback=lambda _, __, texts: pairs("KEY=VALUE", texts),
         help="A backend option, such as cpu.threads=4.",
     ),
     click.option(

@@ -16,6 +16,7 @@ from msgspec import Struct
 from edgekit.formats.qnn_file import BUILD_ID
 
 MAGIC = b"\x7fELF"
+NOT_ELF = "is not an ELF file"
 Trait = Literal[
     "text_relocations",
     "writable_code",
@@ -104,9 +105,7 @@ def read_elf(path: Path) -> Elf:
         head = file.read(64)
         if not head.startswith(MAGIC):
             is_pointer = head.startswith(b"version https://git-lfs")
-            raise BadElf(
-                "is a Git LFS pointer" if is_pointer else "is not an ELF file" if head else "is empty"
-            )
+            raise BadElf("is a Git LFS pointer" if is_pointer else NOT_ELF if head else "is empty")
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             try:
                 return _read(ELFFile(file), data)

@@ -12,7 +12,7 @@ from edgekit.reports import capabilities
 from edgekit.reports.text import plain, size
 from edgekit.results import DeviceResult, Results, Run
 
-_STYLES = {
+STYLES = {
     "passed": "green",
     "failed": "red",
     "invalid": "red",
@@ -26,20 +26,20 @@ _SLOWEST = 8
 def deployment(results: Results, out: str) -> RenderableType:
     parts: list[RenderableType] = []
     for device in results.devices or ():
-        parts += ["", _heading(device)]
+        parts += ["", heading(device)]
         for model in dict.fromkeys(run.model for run in device.runs or ()):
             runs = [run for run in device.runs or () if run.model == model]
             columns = ("backend", "result", "placement", "accuracy", ">p50 ms", ">load ms", ">memory")
-            parts += [plain(f"{model} on {runs[0].runtime}"), _table(columns, map(_run, runs))]
+            parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
             parts += [part for run in runs for part in _details(run)]
-    verdict = Text.assemble((results.status, f"bold {_STYLES.get(results.status, '')}"), ": ")
+    verdict = Text.assemble((results.status, f"bold {STYLES.get(results.status, '')}"), ": ")
     return Group(*parts, "", verdict + plain(Path(out) / "results.json"))
 
 
 def plan(results: Results, out: str) -> RenderableType:
     parts: list[RenderableType] = []
     for device in results.devices or ():
-        parts.append(_heading(device))
+        parts.append(heading(device))
         for model in device.manifest.models if device.manifest else ():
             entries = device.manifest.backends_of(model).values() if device.manifest else ()
             rows = (
@@ -52,7 +52,7 @@ def plan(results: Results, out: str) -> RenderableType:
             )
             parts += [
                 plain(f"{model.name} on {model.runtime}"),
-                _table(("backend", "available", "why"), rows),
+                table(("backend", "available", "why"), rows),
             ]
         parts += [plain(Path(out) / device.manifest_path, "dim"), ""] if device.manifest_path else []
     return Group(*parts)
@@ -69,7 +69,7 @@ def devices(results: Results) -> RenderableType:
         )
         for each in results.devices
     )
-    return _table(("serial", "state", "model", "SoC", "platform", ">API"), rows)
+    return table(("serial", "state", "model", "SoC", "platform", ">API"), rows)
 
 
 def probe(results: Results) -> RenderableType:
@@ -96,7 +96,7 @@ def packages(results: Results) -> RenderableType:
         )
         for each in sorted(results.packages or (), key=lambda each: (each.runtime, each.platform))
     )
-    return _table(("runtime", "platform", "package", "for", "hash", "cached"), rows)
+    return table(("runtime", "platform", "package", "for", "hash", "cached"), rows)
 
 
 def findings(results: Results) -> Iterator[Text]:
@@ -120,14 +120,14 @@ def findings(results: Results) -> Iterator[Text]:
 
 
 def finding(found: Finding, where: str = "") -> Text:
-    text = plain(f"{found.severity} [{found.code}]", f"bold {_STYLES[found.severity]}")
+    text = plain(f"{found.severity} [{found.code}]", f"bold {STYLES[found.severity]}")
     text = Text.assemble(text, plain(f" {where}:" if where else ""), " ", plain(found.message))
     for line in found.evidence[:3] if found.severity == "error" and found.code != "download-failed" else ():
         text += plain(f"\n  | {line[:200]}", "dim")
     return text + plain(f"\n  fix: {found.fix}") if found.fix else text
 
 
-def _heading(device: DeviceResult) -> Text:
+def heading(device: DeviceResult) -> Text:
     facts = device.facts
     words = [facts.model, _soc(device), facts.platform] if facts else []
     words += [f"{size(device.transfer.bytes_sent)} sent"] if device.transfer else []
@@ -150,7 +150,7 @@ def _run(run: Run) -> tuple[object, ...]:
         figures = ("emulated",)
     elif run.status == "passed" and run.latency_ms:
         figures = (f"{run.latency_ms.p50:.3f}", f"{run.load_ms:.0f}", size(run.peak_memory_bytes or 0))
-    result = Text("selected" if run.selected else run.status, _STYLES.get(run.status, ""))
+    result = Text("selected" if run.selected else run.status, STYLES.get(run.status, ""))
     return (
         run.backend,
         result,
@@ -182,11 +182,11 @@ def _details(run: Run) -> Iterator[RenderableType]:
             )
             for each in run.profile.operators[:_SLOWEST]
         )
-        yield _table((f"slowest on {run.backend}", "node", "on", ">ms", ">share"), rows)
+        yield table((f"slowest on {run.backend}", "node", "on", ">ms", ">share"), rows)
         yield plain(f"  trace: {run.profile.trace}", "dim")
 
 
-def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+def table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
     """A heading that begins with > is over a column of figures."""
     columns = (
         Column(plain(each.lstrip(">")), justify="right" if each[0] == ">" else "left", overflow="fold")

@@ -15,6 +15,8 @@ static const struct {
     {"qnn", probe_qnn},
     {"neuron", probe_neuron},
     {"nnapi", probe_nnapi},
+    {"load", probe_load},
+    {"onnxruntime", probe_onnxruntime},
     {"host_memory", probe_host_memory},
     {"ahwb", probe_ahwb},
     {"dma_buf", probe_dma_buf},

@@ -41,6 +41,8 @@ void probe_fastrpc(char **libraries);
 void probe_qnn(char **libraries);
 void probe_neuron(char **unused);
 void probe_nnapi(char **libraries);
+void probe_load(char **libraries);
+void probe_onnxruntime(char **libraries);
 
 void probe_host_memory(char **unused);
 void probe_ahwb(char **libraries);

@@ -1,0 +1,150 @@
+"""Validating libraries and models, with or without a device."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from edgekit.api.arguments import Context, DeviceArguments, File, Files, paths, settings_in
+from edgekit.catalog import Catalog
+from edgekit.catalog.runtimes import Runtime
+from edgekit.errors import UsageError
+from edgekit.execution.folder import OutFolder
+from edgekit.execution.order import Given, Order
+from edgekit.execution.validation import Validation
+from edgekit.facts import Facts
+from edgekit.findings import info
+from edgekit.formats.model import Model
+from edgekit.formats.model_file import read_for_checks
+from edgekit.planning.request import read_request
+from edgekit.reports.bug_report import BugReport
+from edgekit.resources import DEFAULT_OUT
+from edgekit.results import DeviceResult, Results
+from edgekit.runtimes.cache import PackageCache
+from edgekit.spec import Settings
+from edgekit.transport import Device
+from edgekit.transport.local import LOCAL
+
+_SERIAL_PROPERTIES = "getprop ro.serialno; getprop ro.boot.serialno"
+
+
+class ValidateArguments(DeviceArguments, total=False):
+    runtime: str | None
+    backends: str | Iterable[str] | None
+    reference: File | None
+    runs: int | None
+    timeout: float | None
+    checks: bool | None
+
+
+def validate(
+    libs: Files | Mapping[str, Files] = (),
+    *,
+    model: File | None = None,
+    getprop: Files = (),
+    capabilities: Files = (),
+    api_level: int | None = None,
+    page_size: int | None = None,
+    env: Mapping[str, str] | None = None,
+    out: File | None = None,
+    bundle: File | None = None,
+    bundle_models: bool = False,
+    bundle_libs: bool = False,
+    accept_licenses: bool = False,
+    **arguments: Unpack[ValidateArguments],
+) -> Results:
+    """Checks libraries and a model against devices, or against saved facts, and on a device then tries them.
+
+    `libs` are paths, or drops to compare: by label, or as `LABEL=PATH`. Files are written only with `out`,
+    `bundle` or a device. Bad input raises UsageError; a damaged library or archive is a finding.
+    """
+    context = Context(arguments, ValidateArguments.__annotations__, [*paths(getprop), *paths(capabilities)])
+    settings = settings_in(arguments).with_paths(lambda path: str(Path(path).absolute()))
+    drops, file = _drops(libs), read_for_checks(Path(model).expanduser().absolute()) if model else None
+    runtime = _runtime(context.catalog, settings, file)
+    if file and file.graphs:
+        read_request([file.path], replace(settings, runtime=runtime and runtime.name), context.catalog)
+    if bundle and Path(bundle).is_dir():
+        raise UsageError(f"{bundle} is a folder.", "Give --bundle the name of a zip file to write.")
+    if (bundle_models or bundle_libs) and not bundle:
+        raise UsageError("There is no zip to put models or libraries in.", "Add --bundle FILE.")
+    folder = OutFolder(Path(out or Path(DEFAULT_OUT, "validate")))
+    packages = PackageCache(context.deadline, context.progress, accept_licenses)
+    done: dict[str, Validation] = {}
+    serials: dict[str, list[str]] = {}
+
+    def examine(serial: str, facts: Facts, device: Device | None = None) -> DeviceResult:
+        facts = replace(facts, api_level=api_level or facts.api_level, page_size=page_size or facts.page_size)
+        if bundle and device and serial != LOCAL:
+            stated = device.shell(_SERIAL_PROPERTIES, context.deadline.within(30)).stdout.split()
+            serials[serial] = [each for each in stated if len(each) > 3]
+        done[serial] = Validation(order, serial, facts, device)
+        return done[serial].result()
+
+    with tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch:
+        shared = context.catalog, folder, Path(scratch), packages, context.deadline, context.progress
+        order = Order(drops, file, runtime, settings, env or {}, *shared)
+        results = context.fleet.consider(examine, lambda device, facts: examine(device.serial, facts, device))
+        results = replace(results, findings=(*results.findings, *packages.notices))
+        if out or any(climb.trace.logs for each in done.values() for climb in each.climbs):
+            folder.write(folder.root / "results.json", results.to_json())
+        if not bundle:
+            return results
+        for each in results.devices or ():
+            if each.serial != LOCAL and (each.serial not in done or done[each.serial].device):
+                serials[each.serial] = [
+                    *serials.get(each.serial, []),
+                    each.serial,
+                    folder.device(each.serial).name,
+                ]
+        traces = {
+            serial: {climb.title: climb.trace for climb in each.climbs} for serial, each in done.items()
+        }
+        BugReport(order, bundle_models, bundle_libs).write(Path(bundle), results, traces, serials)
+    note = info("bundle", f"Wrote {os.fspath(bundle)}.", "Read its logs before you send it.")
+    return replace(results, findings=(*results.findings, note))
+
+
+def _drops(libs: Files | Mapping[str, Files]) -> tuple[Given, ...]:
+    """Paths without a label belong to every drop, below its own."""
+    if isinstance(libs, Mapping):
+        labelled = [(str(label), path) for label, files in libs.items() for path in paths(files)]
+    else:
+        labelled = [_split(each) for each in ([libs] if isinstance(libs, str | os.PathLike) else libs)]
+    by_label: dict[str, list[str]] = {}
+    for label, path in labelled:
+        if not _exists(path.expanduser()):
+            raise UsageError(f"{path}, given as libraries, does not exist.", "Check the path.")
+        by_label.setdefault(label, []).append(os.path.normpath(path.expanduser().absolute()))
+    common = by_label.pop("", [])
+    return tuple(Given(label, (*common, *own)) for label, own in by_label.items()) or (
+        Given(None, tuple(common)),
+    )
+
+
+def _split(text: File) -> tuple[str, Path]:
+    """A file whose own name has a `=` in it is still a file."""
+    if text == "":
+        raise UsageError("--libs names no path.", "Give a file, a folder or an archive.")
+    found = re.fullmatch(r"([^=/\\]+)=(.+)", text) if isinstance(text, str) and not _exists(text) else None
+    return (found[1].strip(), Path(found[2])) if found else ("", Path(text))
+
+
+def _exists(path: File) -> bool:
+    return os.access(path, os.F_OK)  # Path.exists raises on a name that is too long
+
+
+def _runtime(catalog: Catalog, settings: Settings, model: Model | None) -> Runtime | None:
+    name, kind = settings.runtime, model.format if model else None
+    if settings.backends is not None and len(set(settings.backends)) < max(1, len(settings.backends)):
+        raise UsageError("--backend: the list of backends is empty or repeats one.", "Name each once.")
+    # LiteRT-LM reaches an accelerator through LiteRT's files.
+    if (name or "").lower() == "litert-lm" or (kind == "litertlm" and not name):
+        name = "litert"
+    if model and model.graphs:
+        return catalog.runtime_for(model, name)
+    return catalog.runtime(name) if name else None

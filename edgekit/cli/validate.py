@@ -1,0 +1,74 @@
+"""validate."""
+
+from typing import Any
+
+import click
+
+from edgekit.cli import flags
+
+
+@click.command()
+@click.option(
+    "--libs",
+    multiple=True,
+    metavar="[LABEL=]PATH",
+    help="A file, folder, SDK, zip, AAR, APK or wheel. Each label is a drop to compare.",
+)
+@click.option("--model", metavar="FILE", help="A .tflite, .onnx or .litertlm model, or a QNN context.")
+@click.option("--runtime", metavar="NAME", help="[default: by the model or the libraries]")
+@flags.backends
+@flags.devices
+@flags.getprop
+@click.option(
+    "--capabilities", multiple=True, metavar="FILE", help="A saved `probe --json`, in place of a device."
+)
+@flags.soc
+@click.option(
+    "--api-level", type=click.IntRange(1, 999), metavar="N", help="Take the device to have this API level."
+)
+@click.option(
+    "--page-size", type=click.Choice([4096, 16384, 65536]), help="Take the device to have pages of this size."
+)
+@click.option(
+    "--env",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=lambda _, __, texts: dict(flags.pairs("NAME=VALUE", texts)),
+    help="Check a search path that your own program sets.",
+)
+@click.option(
+    "--reference", metavar="MODEL", help="The original of a precompiled model, to compare outputs with."
+)
+@click.option("--runs", type=int, metavar="N", help="Timed runs of the model. [default: 50]")
+@click.option(
+    "--timeout", type=float, metavar="S", help="Seconds for each step. [default: 60 to load, 600 to run]"
+)
+@click.option(
+    "--checks/--no-checks", default=None, help="Stop before the push if a check fails. [default: on]"
+)
+@flags.accept_licenses
+@click.option(
+    "--out", metavar="DIR", help="Where results and logs go. [default: edgekit-out/validate, with a device]"
+)
+@click.option(
+    "--bundle",
+    metavar="[FILE]",
+    is_flag=False,
+    flag_value="edgekit-report.zip",
+    help="Write a zip for a vendor's bug tracker. [default: edgekit-report.zip]",
+)
+@click.option("--bundle-models", is_flag=True, help="Put the model in that zip.")
+@click.option("--bundle-libs", is_flag=True, help="Put the libraries in it, if their licence allows.")
+def validate(as_json: bool, **arguments: Any) -> None:
+    """Find what is wrong with vendor libraries or a model, with or without a device.
+
+    \b
+      edgekit validate --libs qairt.zip --soc SM8650
+      edgekit validate --libs app.apk --getprop phone.txt --model model.tflite
+      edgekit validate --libs old=sdk-2.42 --libs new=sdk-2.50 --model model.onnx --all
+    """
+    from edgekit.api import validate as api
+    from edgekit.cli.console import run
+    from edgekit.reports.validation import validation
+
+    run(lambda progress: api.validate(progress=progress, **arguments), validation, as_json)

@@ -1,0 +1,124 @@
+"""All the drops on one device, or on the facts that stand in for one."""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from edgekit.checks.subject import ordered
+from edgekit.errors import Status
+from edgekit.execution.checking import Subjects
+from edgekit.execution.ladder import Climb
+from edgekit.execution.order import Given, Order
+from edgekit.execution.survey import Survey, Verdict
+from edgekit.facts import Facts
+from edgekit.findings import Finding
+from edgekit.results import CheckedFile, DeviceResult, Drop, Ladder, Step, Transfer, worst
+from edgekit.runtimes.inventory import Library
+from edgekit.transport import Device
+
+# These say what the device or the network lacks, and nothing about the libraries.
+_EXCUSABLE = {"gpu-unavailable", "licence-required", "download-failed"}
+
+
+@dataclass
+class Validation:
+    order: Order
+    serial: str
+    facts: Facts
+    device: Device | None
+    climbs: list[Climb] = field(default_factory=list)
+    _findings: list[Finding] = field(default_factory=list)
+
+    def result(self) -> DeviceResult:
+        subjects = Subjects(self.device, self.facts, self.order.catalog, self.order.deadline)
+        drops = tuple(self._drop(given, subjects) for given in self.order.drops)
+        sent = [each.transfer for each in self.climbs]
+        return DeviceResult(
+            self.serial,
+            worst(each.status for each in drops),
+            tuple(self._findings),
+            facts=self.facts,
+            transfer=Transfer(sum(each.bytes_sent for each in sent), sum(each.files_sent for each in sent)),
+            runs=tuple(run for each in self.climbs for run in each.runs),
+            drops=drops,
+        )
+
+    def _drop(self, given: Given, subjects: Subjects) -> Drop:
+        survey = Survey(self.order, given, self.facts, subjects, self.device is not None)
+        general = [each for each in [survey.general] if each and not (survey.verdicts and each.holds)]
+        outcomes = [self._ladder(given, verdict) for verdict in general + survey.verdicts]
+        if not self.order.settings.backends and any(ladder.status == "passed" for ladder, _ in outcomes):
+            outcomes = [_excused(*each) for each in outcomes]
+        live = [each for _, found in outcomes for each in found]
+        tag = f"[{given.label}] " if given.label else ""
+        self._findings += [
+            replace(each, message=tag + each.message) for each in _once_each(survey.findings, live)
+        ]
+        ladders = tuple(ladder for ladder, _ in outcomes)
+        statuses: list[Status] = [each.status for each in ladders if each.status != "skipped"]
+        statuses += ["failed" for each in survey.findings if each.severity == "error"]
+        return Drop(
+            given.label,
+            worst(statuses),
+            tuple(map(_described, survey.libraries or _distinct(survey))),
+            ladders,
+        )
+
+    def _ladder(self, given: Given, verdict: Verdict) -> tuple[Ladder, list[Finding]]:
+        entry, libraries = verdict.entry, verdict.subject.libraries
+        if self.device and (entry.available if entry else libraries):
+            self.climbs.append(climb := Climb(self.order, given, verdict, self.device, self.facts))
+            return climb.climb(), climb.findings
+        if not verdict.holds:
+            step = Step("checks", "failed", verdict.findings[0].code)
+        elif entry and not entry.available:
+            step = Step("checks", "skipped", entry.reason)
+        elif entry and not (self.order.model or any(each.blob for each in libraries)):
+            step = Step(
+                "checks", "skipped", "Its files are not in the cache; `edgekit runtimes fetch` gets them."
+            )
+        else:
+            step = Step("checks", "passed")
+        return Ladder(
+            entry.runtime if entry else None, entry.backend if entry else None, step.status, (step,)
+        ), []
+
+
+def _excused(ladder: Ladder, findings: list[Finding]) -> tuple[Ladder, list[Finding]]:
+    """For a backend that nobody asked for by name."""
+    causes = [each for each in findings if each.severity == "error"]
+    if causes and causes[0].code in _EXCUSABLE:
+        return replace(ladder, status="skipped"), [replace(causes[0], severity="info")]
+    return ladder, findings
+
+
+def _once_each(static: list[Finding], live: list[Finding]) -> list[Finding]:
+    """A log's findings keep the order that they have: their most specific cause is first already."""
+    return sorted(
+        ordered(static) + [each for each in dict.fromkeys(live) if each not in static], key=_gravity
+    )
+
+
+def _gravity(finding: Finding) -> int:
+    return ("error", "warning", "info").index(finding.severity)
+
+
+def _distinct(survey: Survey) -> list[Library]:
+    """The catalog's files that were read."""
+    return list(
+        {
+            each.blob: each for verdict in survey.verdicts for each in verdict.subject.libraries if each.blob
+        }.values()
+    )
+
+
+def _described(library: Library) -> CheckedFile:
+    blob, elf = library.blob, library.elf
+    return CheckedFile(
+        library.name,
+        str(library.origin),
+        blob.sha256 if blob else None,
+        blob.size if blob else None,
+        str(elf) if elf else None,
+        elf.qnn_build if elf else None,
+    )

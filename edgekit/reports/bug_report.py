@@ -1,0 +1,122 @@
+"""A zip for a vendor's bug tracker. It holds no serial number, and no model or library unless asked."""
+
+import json
+import re
+import shlex
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from edgekit import templates
+from edgekit.errors import FarmError
+from edgekit.execution.ladder import Trace
+from edgekit.execution.order import Order
+from edgekit.formats.blob import Blob
+from edgekit.results import DeviceResult, Results
+
+_ROOT = "/data/local/tmp/edgekit-report"  # beside the store, whose folders only edgekit may write
+
+
+class BugReport:
+    def __init__(self, order: Order, with_models: bool, with_libraries: bool) -> None:
+        self._order, self._with_models, self._with_libraries = order, with_models, with_libraries
+        self._texts: dict[str, str] = {}
+        self._blobs: dict[str, Blob] = {}
+        # A folder's name can be a person's or a project's.
+        paths = [Path(path) for drop in order.drops for path in drop.libs]
+        paths += [Path(path) for path in (order.model and order.model.path, order.settings.reference) if path]
+        self._hidden = {str(path): path.name for path in paths} | {str(order.scratch): "scratch"}
+
+    def write(
+        self,
+        path: Path,
+        results: Results,
+        traces: Mapping[str, Mapping[str, Trace]],
+        serials: Mapping[str, Sequence[str]],
+    ) -> None:
+        """Both are by device; `serials` has all that could name it in a log or a path."""
+        devices = []
+        for number, device in enumerate(results.devices or (), 1):
+            name = f"device-{number}"
+            self._hidden |= dict.fromkeys(filter(None, serials.get(device.serial, ())), name)
+            devices.append(replace(device, serial=name))
+            self._add_device(devices[-1])
+            for title, trace in traces.get(device.serial, {}).items():
+                if trace.bundles:
+                    self._add_trace(f"{name}/{self._order.out.place(Path(name), title).name}", trace)
+        results = replace(results, devices=tuple(devices))
+        self._texts["results.json"] = results.to_json().decode()
+        self._texts["README.md"] = templates.render(
+            "bug-report.md.j2", results=results, models=self._with_models, libraries=self._with_libraries
+        )
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._save(path)
+        except OSError as problem:
+            raise FarmError(
+                "host-files", f"Cannot write {path}: {problem.strerror}.", "Give another --bundle."
+            ) from None
+
+    def _add_device(self, device: DeviceResult) -> None:
+        order, folder = self._order, device.serial
+        facts = Results.of([DeviceResult(folder, "passed", (), facts=device.facts)])
+        self._texts[f"{folder}/capabilities.json"] = facts.to_json().decode()
+        files = dict.fromkeys(file for drop in device.drops or () for file in drop.files if file.sha256)
+        self._texts[f"{folder}/SHA256SUMS"] = "".join(f"{each.sha256}  {each.source}\n" for each in files)
+        flags = [
+            ("--libs", "=".join(filter(None, [drop.label, Path(path).name])))
+            for drop in order.drops
+            for path in drop.libs
+        ]
+        flags += [("--model", order.model.path.name)] if order.model else []
+        flags += [("--runtime", order.settings.runtime)] if order.settings.runtime else []
+        flags += [("--backend", each) for each in order.settings.backends or ()]
+        flags += [("--env", f"{name}={value}") for name, value in order.env.items()]
+        command = shlex.join(["edgekit", "validate", *(word for flag in flags for word in flag)])
+        self._texts[f"{folder}/validate.sh"] = (
+            "#!/bin/sh\n# Run this in the folder that has the libraries and the model.\n"
+            f'exec {command} --capabilities "$(dirname "$0")/capabilities.json"\n'
+        )
+
+    def _add_trace(self, folder: str, trace: Trace) -> None:
+        self._hidden[trace.root] = _ROOT
+        sums, texts = {}, {f"{step}.sh": script for step, script in trace.scripts.items()}
+        for bundle in trace.bundles:
+            for name, blob in bundle.files.items():
+                path = f"{bundle.folder}/{name}"
+                if isinstance(blob.source, bytes):
+                    texts[path] = blob.source.decode(errors="replace")
+                    continue
+                sums[path] = blob.sha256
+                is_model, is_library = blob.sha256 in trace.models, blob.sha256 in trace.libraries
+                if (self._with_models or not is_model) and (self._with_libraries or not is_library):
+                    self._blobs[f"{folder}/files/{path}"] = blob
+        self._texts |= {f"{folder}/files/{path}": text for path, text in texts.items()}
+        self._texts |= {f"{folder}/logs/{step}.txt": log for step, log in trace.logs.items()}
+        self._texts[f"{folder}/SHA256SUMS"] = "".join(
+            f"{digest}  files/{path}\n" for path, digest in sums.items()
+        )
+        self._texts[f"{folder}/reproduce.sh"] = templates.render(
+            "reproduce.sh.j2", root=_ROOT, files=sums, steps=trace.scripts
+        )
+        if trace.manifest:
+            self._texts[f"{folder}/manifest.yaml"] = trace.manifest.with_paths(
+                lambda path: Path(path).name
+            ).render()
+
+    def _save(self, path: Path) -> None:
+        home = Path.home()
+        hidden = ({str(home): "~"} if home.name else {}) | self._hidden
+        hidden |= {json.dumps(text, ensure_ascii=False)[1:-1]: other for text, other in hidden.items()}
+        longest_first = "|".join(map(re.escape, sorted(hidden, key=len, reverse=True)))
+        private = re.compile(rf"(?<![A-Za-z0-9])(?:{longest_first})(?![A-Za-z0-9])")
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as zipped:
+            for name, text in self._texts.items():
+                zipped.writestr(
+                    name, private.sub(lambda found: hidden[found[0]], text).encode(errors="replace")
+                )
+            for name, blob in self._blobs.items():
+                with zipped.open(name, "w", force_zip64=True) as file:
+                    file.writelines(blob.chunks())

@@ -1,0 +1,89 @@
+"""What `validate` found: each device's ladders and, for several drops or devices, the grid."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from edgekit.reports.terminal import STYLES, heading, table
+from edgekit.reports.text import plain
+from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, Step
+
+_STEPS = ("checks", "load", "versions", "open", "answer", "model")
+
+
+def validation(results: Results) -> RenderableType:
+    devices = results.devices or ()
+    parts: list[RenderableType] = []
+    for device in devices:
+        parts += ["", heading(device), *_ladders(device)]
+    labels = list(dict.fromkeys(drop.label for device in devices for drop in device.drops or ()))
+    if len(labels) > 1 or (len(devices) > 1 and labels):
+        rows = ((each.serial, *(_cell(each, drop) for drop in each.drops or ())) for each in devices)
+        parts += ["", table(("device", *(each or "libraries" for each in labels)), rows)]
+    return Group(*parts, "", Text(results.status, f"bold {STYLES.get(results.status, '')}"))
+
+
+def _ladders(device: DeviceResult) -> Iterator[RenderableType]:
+    for drop in device.drops or ():
+        used = [
+            name for name in _STEPS if any(step.name == name for each in drop.ladders for step in each.steps)
+        ]
+        rows = ((_title(each), *(_step(device, drop, each, name) for name in used)) for each in drop.ladders)
+        count = f"{len(drop.files)} {'file' if len(drop.files) == 1 else 'files'}"
+        yield table((f"{drop.label}: {count}" if drop.label else count, *used), rows)
+        for ladder in drop.ladders:
+            for step in ladder.steps:
+                if step.detail and (
+                    step.status == "skipped" or (step.name, step.status) == ("versions", "passed")
+                ):
+                    yield plain(f"  {_title(ladder)}: {step.detail}", "dim")
+                elif step.log and step.status != "passed":
+                    yield plain(f"  {_title(ladder)}: the log is {step.log} in the results' folder", "dim")
+
+
+def _title(ladder: Ladder) -> str:
+    return f"{ladder.runtime} {ladder.backend}" if ladder.runtime else "as given"
+
+
+def _step(device: DeviceResult, drop: Drop, ladder: Ladder, name: str) -> Text:
+    step = next((each for each in ladder.steps if each.name == name), Step("checks"))
+    if step.status == "skipped":
+        return Text("-", "dim")
+    if step.status != "passed":
+        return plain(step.detail, "dim" if ladder.status == "skipped" else "red")
+    run = _own_run(device, drop, ladder) if name == "model" else None
+    return plain(_figures(run) if run else "ok", "green")
+
+
+def _cell(device: DeviceResult, drop: Drop) -> Text:
+    lines = []
+    for ladder in drop.ladders:
+        broken = next((each for each in ladder.steps if each.status in ("failed", "error")), None)
+        run, name = _own_run(device, drop, ladder), f"{ladder.backend}: " if ladder.backend else ""
+        if ladder.status == "passed":
+            lines.append(plain(name + (_figures(run) if run else "ok"), "green"))
+        elif broken and ladder.status != "skipped":
+            lines.append(plain(f"{name}{broken.detail} at {broken.name}", "red"))
+    return Text("\n").join(lines)
+
+
+def _own_run(device: DeviceResult, drop: Drop, ladder: Ladder) -> Run | None:
+    """The user's model is the last that a ladder runs."""
+    if not any((step.name, step.status) == ("model", "passed") for step in ladder.steps):
+        return None
+    key = drop.label, ladder.runtime, ladder.backend
+    return next(run for run in reversed(device.runs or ()) if (run.label, run.runtime, run.backend) == key)
+
+
+def _figures(run: Run) -> str:
+    placement, accuracy, words = run.placement, run.accuracy, []
+    if placement and placement.verdict == "partial":
+        words.append(f"{placement.nodes.get(run.backend, 0)}/{sum(placement.nodes.values())} nodes")
+    elif placement:
+        words.append(placement.verdict)
+    if accuracy and accuracy.verdict != "unchecked":
+        words.append(accuracy.verdict if accuracy.psnr_db is None else f"{accuracy.psnr_db:.1f} dB")
+    if run.emulated or run.latency_ms:
+        words.append(f"{run.latency_ms.p50:.3f} ms" if run.latency_ms and not run.emulated else "emulated")
+    return ", ".join(words)
