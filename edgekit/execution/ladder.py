@@ -12,7 +12,7 @@ from edgekit import templates
 from edgekit.checks.linking import is_python_module
 from edgekit.checks.mediatek import bytecode_major, other_major
 from edgekit.checks.releases import releases_of
-from edgekit.checks.subject import listed, numbers
+from edgekit.checks.subject import Subject, listed, numbers
 from edgekit.errors import EdgekitError, Status
 from edgekit.execution.deployment import Deployment
 from edgekit.execution.device import deploy_to
@@ -69,6 +69,17 @@ class _LadderFolder(OutFolder):
 
     def device(self, serial: str) -> Path:
         return self._folder
+
+
+def loadable(subject: Subject) -> list[Library]:
+    """An SDK's stand-ins for the system's own libraries are left out, since they would shadow those."""
+    system = subject.rules.system(subject.facts.platform)
+    return [
+        each
+        for each in subject.on_cpu.values()
+        if each.elf and not each.elf.is_program and not subject.is_idle(each)
+        if not ((known := system.library(each.name)) and known.access == "public")
+    ]
 
 
 class Climb:
@@ -142,16 +153,9 @@ class Climb:
             raise _Broken(self._verdict.findings)
 
     def _push_alone(self) -> str:
-        """Libraries that belong to no runtime. An SDK's stand-ins for the system's own are left out."""
+        """Libraries that belong to no runtime."""
         self._require_checks()
-        subject = self._verdict.subject
-        system = subject.rules.system(self._facts.platform)
-        self._libraries = [
-            each
-            for each in subject.on_cpu.values()
-            if not subject.is_idle(each)
-            and not ((known := system.library(each.name)) and known.access == "public")
-        ]
+        self._libraries = loadable(self._verdict.subject)
         self.trace.bundles = [runner_bundle(self._facts.platform), self._bundle]
         self.trace.libraries = {blob.sha256 for blob in self._bundle.files.values()}
         self._store.sync(self.trace.bundles)

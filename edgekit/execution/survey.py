@@ -13,8 +13,9 @@ from edgekit.errors import EdgekitError
 from edgekit.execution.checking import Subjects
 from edgekit.execution.order import Given, Order
 from edgekit.facts import Facts
-from edgekit.findings import Finding, info
+from edgekit.findings import Finding, info, warning
 from edgekit.formats.archive import BadArchive
+from edgekit.formats.elf import NOT_ELF
 from edgekit.manifest import ManifestBackend
 from edgekit.planning.planner import plan_manifest
 from edgekit.runtimes.cache import is_cached
@@ -69,6 +70,9 @@ class Survey:
             if not inventories[-1]:
                 fix = "If they are in an archive within it, give that archive."
                 findings.append(info("no-libraries", f"There is no library in {path}.", fix))
+            elif inventories[-1][0].damage == NOT_ELF and ".so" not in inventories[-1][0].name:
+                message = f"{path} is neither a library nor an archive that edgekit can open, so it was not checked."
+                findings.append(warning("no-libraries", message, "Unpack it, and give the folder."))
         libraries, doubts = choose(inventories, self._facts.platform)
         return libraries, findings + doubts
 

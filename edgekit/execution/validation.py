@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from edgekit.checks.subject import ordered
 from edgekit.errors import Status
 from edgekit.execution.checking import Subjects
-from edgekit.execution.ladder import Climb
+from edgekit.execution.ladder import Climb, loadable
 from edgekit.execution.order import Given, Order
 from edgekit.execution.survey import Survey, Verdict
 from edgekit.facts import Facts
@@ -33,12 +33,13 @@ class Validation:
         subjects = Subjects(self.device, self.facts, self.order.catalog, self.order.deadline)
         drops = tuple(self._drop(given, subjects) for given in self.order.drops)
         sent = [each.transfer for each in self.climbs]
+        total = Transfer(sum(each.bytes_sent for each in sent), sum(each.files_sent for each in sent))
         return DeviceResult(
             self.serial,
             worst(each.status for each in drops),
             tuple(self._findings),
             facts=self.facts,
-            transfer=Transfer(sum(each.bytes_sent for each in sent), sum(each.files_sent for each in sent)),
+            transfer=total if self.device else None,
             runs=tuple(run for each in self.climbs for run in each.runs),
             drops=drops,
         )
@@ -66,7 +67,7 @@ class Validation:
 
     def _ladder(self, given: Given, verdict: Verdict) -> tuple[Ladder, list[Finding]]:
         entry, libraries = verdict.entry, verdict.subject.libraries
-        if self.device and (entry.available if entry else libraries):
+        if self.device and (entry.available if entry else loadable(verdict.subject)):
             self.climbs.append(climb := Climb(self.order, given, verdict, self.device, self.facts))
             return climb.climb(), climb.findings
         if not verdict.holds:

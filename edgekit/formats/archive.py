@@ -42,6 +42,7 @@ def is_archive(path: Path) -> bool:
         ".whl",
         ".aar",
         ".apk",
+        ".aab",
         ".jar",
         ".tar",
         ".tgz",

@@ -81,7 +81,7 @@ class BugReport:
         )
 
     def _add_trace(self, folder: str, trace: Trace) -> None:
-        self._hidden[trace.root] = _ROOT
+        self._hidden |= {trace.root: _ROOT, _ROOT: _ROOT}  # the first can be the start of the second
         sums, texts = {}, {f"{step}.sh": script for step, script in trace.scripts.items()}
         for bundle in trace.bundles:
             for name, blob in bundle.files.items():

@@ -38,6 +38,7 @@ static _Noreturn void answer(const char *word, const char *reason) {
     record_text("answer", word);
     record_text("reason", reason);
     record_end();
+    fflush(NULL); /* what a library printed belongs in the log */
     _exit(0);
 }
 

@@ -7,7 +7,6 @@ is 1 above the target.
 import hashlib
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -61,8 +60,8 @@ def main():
             cold, warm = validate(scratch, folder), validate(scratch, folder)
             rounds.append((hash_folder(folder), *cold, warm[0]))
         sizes = [path.stat().st_size for path in folder.iterdir()]
-    hashing, cold, cpu, warm = map(statistics.median, zip(*rounds, strict=True))
-    print(f"{len(sizes)} of Qualcomm's libraries, {sum(sizes) / 1e6:.0f} MB; the median of {ROUNDS} rounds")
+    hashing, cold, cpu, warm = map(min, zip(*rounds, strict=True))  # other work on the machine only adds
+    print(f"{len(sizes)} of Qualcomm's libraries, {sum(sizes) / 1e6:.0f} MB; the best of {ROUNDS} rounds")
     for title, seconds in (("hashing", hashing), ("cold", cold), ("cold, CPU time", cpu), ("cached", warm)):
         print(f"{title:16}{seconds:7.3f} s{seconds / hashing:7.2f} x")
     return cold > TARGET * hashing

@@ -11,11 +11,12 @@ import pytest
 
 from tests.commands import codes, compile_library, deploy, edgekit, edited_manifest
 from tests.downloads import ROOT, library, wheel
-from tests.elf_files import qnn
+from tests.elf_files import qnn, skel
 from tests.models import onnx_convolutions, tflite_chain
+from tests.precompiled import tflite_for_mediatek
 from tests.stand_ins import stand_in
 from tests.virtual_phone import android_root, android_system, parts
-from tests.virtual_phone.profiles import GENERIC, SNAPDRAGON_8_GEN_3
+from tests.virtual_phone.profiles import DIMENSITY_9300, GENERIC, SNAPDRAGON_8_GEN_3
 
 LIBS = Path("libs")
 STEPS = ["checks", "load", "versions", "open", "answer"]
@@ -46,6 +47,11 @@ def test_without_a_device_it_reads_a_dump_and_writes_nothing():
     grid = [line.split() for line in done.stdout.partition("  device ")[2].splitlines()[:3]]
     assert grid == [["?[2J[b]"], [dumps[0].stem, "ok"], [dumps[1].stem, "hexagon-libs", "at", "checks"]]
     assert list(Path().iterdir()) == [LIBS]
+
+
+def test_skels_alone_leave_a_device_nothing_to_load(own_cache):
+    skel(LIBS / "libQnnHtpV75Skel.so", 75)
+    assert validate("--libs", LIBS, "-s", "local").device["transfer"]["bytes_sent"] == 0
 
 
 def test_with_no_device_named_adbs_rule_holds(rack):
@@ -83,8 +89,7 @@ def test_qualcomms_emulator_climbs_the_whole_ladder(rack):
 
 
 def test_litert_on_a_gpu_and_through_a_dispatch_library(rack):
-    rack.attach(vulkan=True)
-    done = validate("--soc", "LNL")
+    done = validate("-s", rack.attach(vulkan=True).serial, "--soc", "LNL")
     assert [each["status"] for each in ladders(done.device).values()] == ["passed"] * 3
     assert [run["accuracy"]["verdict"] for run in done.runs] == ["agrees"] * 3
 
@@ -232,3 +237,16 @@ def test_the_bundle_keeps_secrets_and_reproduces_the_run(rack, tmp_path):
     assert outcomes["plain"].returncode == 2 and "libchatty.so" in outcomes["plain"].stderr
     assert outcomes["full"].returncode == 0, outcomes["full"]
     assert outcomes["full"].stdout.count("edgekit-runner: first_run") == 2
+
+
+def test_the_neuron_adapter_that_loads_last_is_asked_for_its_version(rack):
+    rack.attach(DIMENSITY_9300, files={"/usr/lib/libneuron_adapter_mgvi.so": stand_in("neuron", MAJOR=7)})
+    LIBS.mkdir()
+    (LIBS / "libneuronusdk_adapter.mtk.so").write_bytes(stand_in("neuron", MAJOR=8))
+    model = tflite_for_mediatek(Path("m.tflite"), "mt6989", (8, 2, 30))
+    done = validate("--libs", LIBS, "--model", model, status=1)
+    assert broken(ladders(done.device)[None]) == ("versions", "neuron-adapter")
+    assert (
+        "libneuron_adapter_mgvi.so, which loads last, is version 7.2.26"
+        in done.device["findings"][0]["message"]
+    )

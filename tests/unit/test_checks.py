@@ -304,6 +304,12 @@ def test_an_sdk_alone_is_judged_against_the_catalogs_runtime():
     assert faults() == faults(runtime="onnxruntime", backends="npu") == []
 
 
+def test_what_holds_no_library_says_so():
+    LIBS.mkdir(), Path("sdk.7z").write_bytes(b"7z")
+    assert (faults(), list(notes())) == ([], ["no-libraries"])
+    assert faults("sdk.7z") == ["no-libraries?"]
+
+
 def test_two_vendors_dispatch_libraries_in_one_folder():
     assert faults(litert(litert(LIBS), "MediaTek")) == ["dispatch-mismatch?"]
 
