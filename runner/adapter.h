@@ -63,5 +63,7 @@ void measure_tensor(struct tensor *tensor);
 
 int run_command(char **arguments);
 int patch_command(char **arguments);
+int generate_command(char **arguments);
+int execute_command(char **arguments);
 
 #endif

@@ -15,6 +15,8 @@ static const struct {
     int (*start)(char **arguments);
 } commands[] = {
     {"run", run_command},
+    {"generate", generate_command},
+    {"execute", execute_command},
     {"patch", patch_command},
     {"probe", probe_command},
 };

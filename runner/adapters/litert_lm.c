@@ -1,0 +1,166 @@
+/* The `generate` command: a language model on LiteRT-LM. It takes the arguments of `run`, and these settings:
+ *
+ *   backend, vision_backend, audio_backend   passed as they are
+ *   message, max_output_tokens               one turn of a conversation, as JSON; the reply goes to answer.json
+ *   prefill, decode                          instead: fixed numbers of tokens
+ *   cache_dir, dispatch_dir, threads, activations, context   the engine's settings of those meanings */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "../adapter.h"
+
+typedef void *handle;
+
+/* Each name is exported with the prefix litert_lm_. A call that fails returns NULL. */
+#define LITERT_LM(F) \
+    F(void, set_min_log_level, int) \
+    F(const char *, get_last_error_message, void) \
+    F(handle, engine_settings_create, const char *, const char *, const char *, const char *) \
+    F(void, engine_settings_enable_benchmark, handle) \
+    F(void, engine_settings_set_cache_dir, handle, const char *) \
+    F(void, engine_settings_set_litert_dispatch_lib_dir, handle, const char *) \
+    F(void, engine_settings_set_gpu_wait_for_weight_uploads, handle, bool) \
+    F(void, engine_settings_set_num_threads, handle, int) \
+    F(void, engine_settings_set_activation_data_type, handle, int) \
+    F(void, engine_settings_set_max_num_tokens, handle, int) \
+    F(void, engine_settings_set_num_prefill_tokens, handle, int) \
+    F(void, engine_settings_set_num_decode_tokens, handle, int) \
+    F(handle, engine_create, handle) \
+    F(handle, engine_create_session, handle, handle) \
+    F(handle, input_data_create, int, const void *, size_t) \
+    F(handle, session_generate_content, handle, const handle *, size_t) \
+    F(handle, session_get_benchmark_info, handle) \
+    F(handle, conversation_create, handle, handle) \
+    F(handle, conversation_optional_args_create, void) \
+    F(void, conversation_optional_args_set_max_output_tokens, handle, int) \
+    F(handle, conversation_send_message, handle, const char *, const char *, handle) \
+    F(const char *, json_response_get_string, handle) \
+    F(handle, conversation_get_benchmark_info, handle) \
+    F(double, benchmark_info_get_time_to_first_token, handle) \
+    F(int, benchmark_info_get_prefill_token_count_at, handle, int) \
+    F(int, benchmark_info_get_decode_token_count_at, handle, int) \
+    F(double, benchmark_info_get_prefill_tokens_per_sec_at, handle, int) \
+    F(double, benchmark_info_get_decode_tokens_per_sec_at, handle, int) \
+    F(void, benchmark_info_delete, handle) \
+    F(void, responses_delete, handle) \
+    F(void, input_data_delete, handle) \
+    F(void, session_delete, handle) \
+    F(void, json_response_delete, handle) \
+    F(void, conversation_optional_args_delete, handle) \
+    F(void, conversation_delete, handle) \
+    F(void, engine_delete, handle) \
+    F(void, engine_settings_delete, handle)
+
+#define DECLARE(result, name, ...) result (*name)(__VA_ARGS__);
+static struct {
+    LITERT_LM(DECLARE)
+} api;
+
+enum { LOG_INFO = 2 /* placement shows only in the log */, INPUT_TEXT = 0 };
+
+static handle checked(handle result, const char *what) {
+    if (result) return result;
+    const char *reason = api.get_last_error_message();
+    fail("LiteRT-LM cannot %s: %s", what, reason ? reason : "see its log");
+}
+
+static void record_figure(const char *name, double value) {
+    record_begin("figure");
+    record_text("name", name);
+    record_text("value", format_text("%.6f", value));
+    record_end();
+}
+
+static void record_figures(handle info) {
+    record_figure("first_token_ms", 1000 * api.benchmark_info_get_time_to_first_token(info));
+    record_figure("prefill_tokens", api.benchmark_info_get_prefill_token_count_at(info, 0));
+    record_figure("decode_tokens", api.benchmark_info_get_decode_token_count_at(info, 0));
+    record_figure("prefill_tokens_per_s", api.benchmark_info_get_prefill_tokens_per_sec_at(info, 0));
+    record_figure("decode_tokens_per_s", api.benchmark_info_get_decode_tokens_per_sec_at(info, 0));
+}
+
+static handle create_settings(const struct job *job) {
+    const char *backend = job_setting(job, "backend"), *cache = job_setting(job, "cache_dir"), *value;
+    handle settings = checked(api.engine_settings_create(job->model, backend ? backend : "cpu",
+                                                         job_setting(job, "vision_backend"),
+                                                         job_setting(job, "audio_backend")),
+                              "take these settings");
+    api.engine_settings_enable_benchmark(settings);
+    api.engine_settings_set_gpu_wait_for_weight_uploads(settings, true); /* or they count as prefill */
+    /* By default it would write beside the model, into the store. */
+    api.engine_settings_set_cache_dir(settings, cache ? cache : ":nocache");
+    if ((value = job_setting(job, "dispatch_dir"))) api.engine_settings_set_litert_dispatch_lib_dir(settings, value);
+    const struct {
+        const char *key;
+        void (*set)(handle, int);
+    } numbers[] = {
+        {"threads", api.engine_settings_set_num_threads},
+        {"activations", api.engine_settings_set_activation_data_type},
+        {"context", api.engine_settings_set_max_num_tokens},
+        {"prefill", api.engine_settings_set_num_prefill_tokens},
+        {"decode", api.engine_settings_set_num_decode_tokens},
+    };
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        if ((value = job_setting(job, numbers[i].key))) numbers[i].set(settings, (int)parse_int(value));
+    return settings;
+}
+
+/* The engine pads the text to the fixed length, and decodes past the end of its answer. */
+static handle run_fixed_lengths(handle engine) {
+    handle session = checked(api.engine_create_session(engine, NULL), "open a session");
+    handle input = checked(api.input_data_create(INPUT_TEXT, "hello", 5), "take the input");
+    api.responses_delete(checked(api.session_generate_content(session, &input, 1), "generate"));
+    handle info = checked(api.session_get_benchmark_info(session), "give its figures");
+    api.input_data_delete(input);
+    api.session_delete(session);
+    return info;
+}
+
+static handle converse(handle engine, const struct job *job) {
+    const char *message = job_setting(job, "message"), *limit = job_setting(job, "max_output_tokens");
+    if (!message) fail("the setting 'message' or 'prefill' is required");
+    handle conversation = checked(api.conversation_create(engine, NULL), "open a conversation");
+    handle extras = checked(api.conversation_optional_args_create(), "take these settings");
+    if (limit) api.conversation_optional_args_set_max_output_tokens(extras, (int)parse_int(limit));
+    handle response = checked(api.conversation_send_message(conversation, message, "{}", extras), "answer");
+
+    const char *answer = api.json_response_get_string(response);
+    int file = open("answer.json", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    if (file < 0) fail("cannot create answer.json: %s", strerror(errno));
+    write_all(file, answer, answer ? strlen(answer) : 0);
+    close(file);
+
+    handle info = checked(api.conversation_get_benchmark_info(conversation), "give its figures");
+    api.json_response_delete(response);
+    api.conversation_optional_args_delete(extras);
+    api.conversation_delete(conversation);
+    return info;
+}
+
+int generate_command(char **arguments) {
+    struct job job = parse_job(arguments);
+    record_stage("open");
+    void *library = open_library(job.library);
+#define REQUIRE(result, name, ...) api.name = (result (*)(__VA_ARGS__))require_symbol(library, "litert_lm_" #name);
+    LITERT_LM(REQUIRE)
+    api.set_min_log_level(LOG_INFO);
+
+    record_stage("load");
+    int64_t start = now_ns();
+    handle settings = create_settings(&job), engine = checked(api.engine_create(settings), "load the model");
+    record_figure("load_ms", (double)(now_ns() - start) / 1e6);
+
+    record_stage("run");
+    for (int64_t i = 0; job.samples && i < job.warmup + job.runs; i++) {
+        handle info = job_setting(&job, "prefill") ? run_fixed_lengths(engine) : converse(engine, &job);
+        if (i >= job.warmup) record_figures(info);
+        api.benchmark_info_delete(info);
+    }
+    record_stage("close");
+    api.engine_delete(engine);
+    api.engine_settings_delete(settings);
+    record_stage("done");
+    return 0;
+}

@@ -1,0 +1,13 @@
+/* execute SCRIPT: for a runtime that has a program of its own, which gets the guard's timeout and lifeline. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "adapter.h"
+
+int execute_command(char **arguments) {
+    if (!*arguments) fail("execute needs a script");
+    record_stage("run");
+    execvp("sh", (char *[]){"sh", *arguments, NULL});
+    fail("cannot start sh: %s", strerror(errno));
+}
