@@ -55,6 +55,8 @@ class ManifestBackend(Struct, frozen=True):
     """The settings that make the runtime keep what it compiled in the folder {cache}."""
     cached_model: str | None = None
     """A file in that folder to load in place of the model, once it is there."""
+    cache_share: float | None = None
+    """How large the cache gets, as a part of the model's size."""
     profiling: dict[str, str] = {}
     """The settings that a profiling run adds."""
     uses_native_library: tuple[str, ...] = ()

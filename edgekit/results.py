@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from edgekit.backends import Backend, BackendKind, OptionValue
+from edgekit.backends import Backend, BackendDescriptor, BackendKind, OptionValue
 from edgekit.errors import EXIT_STATUS, Status
 from edgekit.facts import Facts
 from edgekit.findings import Finding
@@ -104,6 +104,16 @@ class Profile(Struct, frozen=True):
     trace: str
 
 
+class Generation(Struct, frozen=True):
+    """A language model's figures, each the median over the runs."""
+
+    first_token_ms: float | None
+    prefill_tokens: int | None
+    prefill_tokens_per_s: float | None
+    decode_tokens: int | None
+    decode_tokens_per_s: float | None
+
+
 class Run(Struct, frozen=True):
     """One attempt: one model on one backend."""
 
@@ -118,6 +128,8 @@ class Run(Struct, frozen=True):
     runtime_version: str | None = None
     providers: tuple[str, ...] = ()
     """The accelerators that the runtime's build offered; the devices found are in the facts."""
+    devices: tuple[BackendDescriptor, ...] = ()
+    """Those that the runtime itself found, if it lists them."""
     options: dict[str, OptionValue] = {}
     placement: Placement | None = None
     load_ms: float | None = None
@@ -125,6 +137,8 @@ class Run(Struct, frozen=True):
     warm_load_ms: float | None = None
     first_run_ms: float | None = None
     latency_ms: Latency | None = None
+    generation: Generation | None = None
+    text: str | None = None
     peak_memory_bytes: int | None = None
     accuracy: Accuracy | None = None
     inputs: tuple[TensorFile, ...] = ()
@@ -134,6 +148,14 @@ class Run(Struct, frozen=True):
     signal: str | None = None
     log: str | None = None
     findings: tuple[Finding, ...] = ()
+
+    def concluded(self, findings: Iterable[Finding]) -> "Run":
+        """With these findings before its own, and the status that they mean."""
+        ordered = sorted((*findings, *self.findings), key=lambda each: each.severity != "error")
+        errors = [each.code for each in ordered if each.severity == "error"]
+        status = "error" if "no-space" in errors else "failed" if errors else "passed"
+        return msgspec.structs.replace(self, status=status, findings=tuple(ordered))
+
     label: str | None = None
     """In `validate`: the drop whose libraries it used."""
 

@@ -35,6 +35,11 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     dims: dict[str, Size] = {}
     reference: str | None = None
     expected: tuple[str, ...] | dict[str, str] | None = None
+    prompt: str | None = None
+    expect: str | None = None
+    """Text that a language model's answer must hold."""
+    prefill: Size | None = None
+    decode: Size | None = None
     runs: Runs | None = None
     warmup: Count | None = None
     timeout: Seconds | None = None
@@ -81,10 +86,10 @@ class Limits(NamedTuple):
     min_psnr: float = 30.0
 
     @classmethod
-    def of(cls, settings: Settings, emulated: bool = False) -> "Limits":
-        """An emulator is slow and its times mean nothing, so by default it is run only a few times."""
+    def of(cls, settings: Settings, slow: bool = False) -> "Limits":
+        """An emulator or a language model is slow, so by default it is run only a few times."""
         given = {name: value for name in cls._fields if (value := getattr(settings, name)) is not None}
-        return (cls(runs=3, warmup=0) if emulated else cls())._replace(**given)
+        return (cls(runs=3, warmup=0) if slow else cls())._replace(**given)
 
 
 def by_name(files: tuple[str, ...] | dict[str, str] | None) -> dict[str, str]:

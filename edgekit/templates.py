@@ -10,6 +10,7 @@ from pathlib import Path
 import jinja2
 import msgspec
 
+from edgekit.errors import UsageError
 from edgekit.resources import TEMPLATES
 
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][A-Za-z0-9_.+/-]*")
@@ -18,6 +19,18 @@ _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][A-Za-z
 def render(name: str, folders: Sequence[Path] = (), /, **values: object) -> str:
     """A template in one of `folders`, the last first, takes the place of edgekit's own."""
     return _environment(tuple(folders)).get_template(name).render(values)
+
+
+def render_command(runtime: str, source: str, folders: Sequence[Path], /, **values: object) -> str:
+    """A shell script from a catalog file. Here every value is quoted, so that its author cannot forget one."""
+    environment = _environment(tuple(folders)).overlay(
+        finalize=lambda value: shlex.quote(str(value)), cache_size=0
+    )
+    try:
+        return environment.from_string(source).render(values)
+    except jinja2.TemplateError as problem:
+        fix = f"It can use: {', '.join(values)}."
+        raise UsageError(f"The command of the runtime {runtime} is wrong: {problem}.", fix) from None
 
 
 def exists(name: str, folders: Sequence[Path] = ()) -> bool:

@@ -25,6 +25,10 @@ class Done:
         return json.loads(self.stdout)
 
     @property
+    def saved(self):
+        return json.loads((self.out / "results.json").read_text())
+
+    @property
     def device(self):
         (device,) = self.json["devices"]
         return device
@@ -45,11 +49,12 @@ class Done:
         return {each["name"]: np.load(self.out / each["path"]) for each in (run or self.run)["inputs"]}
 
 
-def edgekit(*arguments, status=0, env=None, stdin=None):
+def edgekit(*arguments, status=0, env=None, stdin=None, data_limit=None):
     """Runs in the current folder, and asserts the exit status and that there was no traceback."""
+    limit = ["prlimit", f"--data={data_limit}"] if data_limit else []
     environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
     done = subprocess.run(
-        [*EDGEKIT, *map(str, arguments)],
+        [*limit, *EDGEKIT, *map(str, arguments)],
         capture_output=True,
         text=True,
         env=environment,

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 import zipfile
 from pathlib import Path
@@ -19,6 +20,10 @@ WHEELHOUSE = FOLDER / "wheelhouse"
 """All that building and installing edgekit takes, and nothing else."""
 MODELS = FOLDER / "models"
 BLAZEFACE = MODELS / "face_detection_short_range.tflite"
+SMOLLM = MODELS / "smollm2.gguf"
+LLAMA_CPP = FOLDER / "llama.cpp-9222"
+LAVAPIPE = FOLDER / "lavapipe-26.2.3"
+"""A software Vulkan driver with the 16-bit storage that llama.cpp needs and SwiftShader lacks."""
 MINILM = MODELS / "minilm.onnx"
 
 # Whole wheels: for a package index on loopback, and for --libs.
@@ -32,6 +37,8 @@ _WHEELS = [
 _RUNTIMES = [
     ("litert", "linux-x86_64", ()),
     ("onnxruntime", "linux-x86_64", ()),
+    ("litert-lm", "linux-x86_64", ["cpu"]),
+    ("litert-lm", "android-x86_64", ["cpu"]),
     ("litert", "linux-aarch64", ["cpu"]),
     ("onnxruntime", "linux-aarch64", ["cpu", "npu"]),
     ("litert", "android-arm64", ["cpu"]),
@@ -51,6 +58,9 @@ def prepare():
                 WHEELS, "--no-deps", "--platform", tag, "--python-version", "3.11", f"{name}=={version}"
             )
     _fetch_models()
+    _fetch_language_model()
+    _fetch_conda(LLAMA_CPP, "llama.cpp ==9222 cpu_mkl*")
+    _fetch_conda(LAVAPIPE, "mesa-lavapipe ==26.2.3")
     _fetch_wheelhouse()
     return environment
 
@@ -97,6 +107,36 @@ def _fetch_models():
 
     fetched = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", local_dir=FOLDER / "hub")
     shutil.move(fetched, MINILM)
+
+
+def _fetch_language_model():
+    if SMOLLM.exists():
+        return
+    from huggingface_hub import hf_hub_download
+
+    from tests.language_models import llama_to_gguf
+
+    with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
+        for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"):
+            hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", name, local_dir=scratch)
+        llama_to_gguf(Path(scratch), Path(scratch, SMOLLM.name)).rename(SMOLLM)
+
+
+def _fetch_conda(prefix, spec):
+    """From conda-forge, with a client from PyPI. In a process of its own, as its threads outlive the call."""
+    program = """
+import asyncio, os, sys, rattler
+async def main(prefix, spec):
+    gateway = rattler.Gateway(default_config=rattler.SourceConfig(sharded_enabled=False))
+    system = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], [spec], gateway=gateway, virtual_packages=system)
+    await rattler.install(records, prefix, show_progress=False)
+asyncio.run(main(*sys.argv[1:]))
+os._exit(0)
+"""
+    if not (prefix / "complete").exists():
+        subprocess.run([sys.executable, "-c", program, prefix, spec], check=True)
+        (prefix / "complete").touch()
 
 
 def _fetch_wheelhouse():

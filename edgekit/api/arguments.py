@@ -46,6 +46,10 @@ class RunArguments(DeviceArguments, total=False):
     dims: Mapping[str, int]
     reference: File | None
     expected: Files | Mapping[str, File] | None
+    prompt: str | None
+    expect: str | None
+    prefill: int | None
+    decode: int | None
     runs: int | None
     warmup: int | None
     timeout: float | None

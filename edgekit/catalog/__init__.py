@@ -48,9 +48,9 @@ class Catalog:
         return self.runtimes[name.lower()]
 
     def runtime_for(self, model: Model, name: str | None) -> Runtime:
-        """The one that was named, else the first that takes the model's format."""
+        """The one that was named, else the first that takes the model's format; one with an adapter comes first."""
         fitting = [runtime for runtime in self.runtimes.values() if model.format in runtime.formats]
         if name and self.runtime(name) not in fitting:
             message = f"{self.runtime(name).title} cannot run {model.path.name}, a .{model.format} model."
             raise UsageError(message, f"Use the runtime {' or '.join(each.name for each in fitting)}.")
-        return self.runtime(name) if name else fitting[0]
+        return self.runtime(name) if name else min(fitting, key=lambda each: each.command is not None)

@@ -1,15 +1,18 @@
 """The files of `runtimes/`: where a runtime comes from, its backends, and how to tell where a model ran."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from edgekit.backends import Backend, BackendCapabilities, BackendKind, OptionValue
 from edgekit.backends.options import OptionType
+from edgekit.errors import UsageError
 from edgekit.facts import Platform
 from edgekit.formats import documents
 
@@ -56,6 +59,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     emulated: bool = False
     packages: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    """{hexagon_arch} in a name is the SoC's."""
     supply: str | None = None
     """Where to get the files that none of the packages has."""
     env: dict[str, str] = {}
@@ -63,6 +67,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     cache: dict[str, str] = {}
     cached_model: str | None = None
     profiling: dict[str, str] = {}
+    cache_share: float = 0
+    """How large that cache gets, as a part of the model's size."""
     needs: str | None = None
     """A pattern for a library of the device's own, without which the backend is not tried by default."""
     uses_native_library: tuple[tuple[str, ...], ...] = ()
@@ -104,11 +110,13 @@ class Evidence(Struct, frozen=True):
     cpu_provider: str | None = None
     """If it names each node's provider: the one that means the CPU."""
     split: str | None = None
-    """A pattern with the groups `delegated` and `remaining`."""
+    """A pattern with the groups `delegated`, and `remaining` or `total`."""
     unsupported: tuple[str, ...] = ()
     """Patterns with the group `op`, or `code` for its number, and perhaps `reason`."""
     fell_back: dict[str, str] = {}
     """By backend."""
+    proven: dict[str, str] = {}
+    """By backend, for a runtime that tells only its log."""
     compiled: str | None = None
     """That the partitions of a model compiled on the device are really in use."""
     cache_hit: str | None = None
@@ -117,24 +125,51 @@ class Evidence(Struct, frozen=True):
     """A pattern for the names under which the CPU's kernels appear in a profile."""
 
 
+class Report(Struct, frozen=True):
+    """Patterns for what a runtime's own program prints."""
+
+    figures: tuple[str, ...] = ()
+    """Each named group is a figure: load_ms, latency_ms, or a field of the results' `generation`."""
+    version: str | None = None
+    providers: str | None = None
+    devices: str | None = None
+    """With the groups `kind` and `name`, and perhaps `id` and `mib`."""
+    kinds: dict[str, BackendKind] = {}
+    """The program's own words for some kinds."""
+
+
 class Runtime(Struct, frozen=True, kw_only=True):
     schema: Literal[1]
     name: str
     title: str
-    adapter: str
+    adapter: str = ""
+    command: str | None = None
+    """In place of an adapter: the template of a shell script that starts the runtime's own program."""
+    report: Report = Report()
+    generates: bool = False
+    """Whether it runs language models."""
+    npu_of: str | None = None
+    """The runtime whose NPU libraries it loads. Its own `npu` setup says how, and stands alone without them."""
     formats: tuple[str, ...]
     library: tuple[str, ...]
     """Patterns for its main library among the user's files, the preferred one first."""
     on_demand: tuple[str, ...] = ()
     """Patterns for libraries that are taken from the user's files only for a backend that needs them."""
+    companions: tuple[str, ...] = ()
+    """Patterns for libraries that it loads by name: those among the user's files are all taken."""
     dim_prefix: str | None = None
     """For a runtime that can fix a named dimension before it compiles: how that setting begins."""
     options: dict[str, Option] = {}
     """Those that all its backends have."""
     backends: dict[Backend, BackendEntry]
-    custom: Custom
+    custom: Custom = Custom("backend", "")
     evidence: Evidence = Evidence()
     packages: tuple[Package, ...] = ()
+
+    @property
+    def is_reported(self) -> bool:
+        """Whether a run gives figures and text, and no tensors."""
+        return self.generates or self.command is not None
 
     def entry(self, backend: Backend) -> BackendEntry | None:
         return self.backends.get(Backend(backend.lower()))
@@ -152,5 +187,33 @@ class Runtime(Struct, frozen=True, kw_only=True):
 
 
 def load_runtimes(folders: Sequence[Path]) -> dict[str, Runtime]:
-    found = (documents.load(path, Runtime).value for path in documents.files_in(folders, "runtimes"))
-    return {runtime.name.lower(): runtime for runtime in found}
+    found = (_checked(documents.load(path, Runtime)) for path in documents.files_in(folders, "runtimes"))
+    runtimes = {runtime.name.lower(): runtime for runtime in found}
+    for name, runtime in runtimes.items():
+        if lender := runtimes.get(runtime.npu_of or ""):
+            lent = (replace(each, backends=("npu",)) for each in lender.packages if "npu" in each.backends)
+            runtimes[name] = replace(runtime, packages=(*runtime.packages, *lent))
+    return runtimes
+
+
+def _checked(document: documents.Document[Runtime]) -> Runtime:
+    runtime = document.value
+    if bool(runtime.adapter) == bool(runtime.command):
+        raise UsageError(
+            f"{document.place()}: a runtime needs an 'adapter' or a 'command'.", "Give one of them."
+        )
+    for key in ("evidence", "report"):
+        for value in astuple(getattr(runtime, key)):
+            for pattern in (
+                value.values()
+                if isinstance(value, dict)
+                else [value]
+                if isinstance(value, str)
+                else value or ()
+            ):
+                try:
+                    re.compile(pattern)
+                except re.error as problem:
+                    message = f"{document.place(key)}: '{pattern}' is not a regular expression: {problem}."
+                    raise UsageError(message, "Correct it.") from None
+    return runtime

@@ -62,7 +62,14 @@ class _Linker:
         self._closures = {name: self._closure(name) for name in self._ours}
         # Android's linker, unlike glibc's, shows no later library what was opened with RTLD_GLOBAL.
         shared = [each for each in self._ours.values() if each.elf and "global" in each.elf.traits]
-        shared += [] if self._facts.is_android else runtimes
+        companions = subject.named(
+            *(name for each in subject.catalog.runtimes.values() for name in each.companions)
+        )
+        shared += (
+            []
+            if self._facts.is_android
+            else runtimes + [each for each in companions if each.name in self._ours]
+        )
         self._global = set(self._rules.c_library).union(*(self._closures[each.name] for each in shared))
 
     def check(self, libraries: Iterable[Library]) -> list[Finding]:

@@ -17,7 +17,9 @@ def check_model(model: Model, soc: Soc, socs: SocCatalog) -> list[Finding]:
     if model.precompiled and not soc.vendor:
         message = f"{model.path.name} was compiled for an NPU, and this device's SoC is not known."
         return [info("model-for-other-soc", message, "Name it with --soc.")]
-    is_float = model.graphs and not any(graph.is_quantised for graph in model.graphs)
+    is_float = any(graph.nodes for graph in model.graphs) and not any(
+        graph.is_quantised for graph in model.graphs
+    )
     if not model.precompiled and soc.fp16 is False and is_float:
         message = f"{model.path.name} computes in floats, and the NPU of {chip} has no FP16."
         return [
@@ -34,6 +36,16 @@ def check_size(model: Model, facts: Facts) -> list[Finding]:
     message = f"{model.path.name} is larger than the memory that the device has available."
     figures = f"{size / 1e6:,.0f} MB against {facts.available_memory_bytes / 1e6:,.0f} MB"
     return [warning("out-of-memory", message, "Use a smaller or quantised model.", figures)]
+
+
+def check_memory(name: str, size: int, facts: Facts) -> list[Finding]:
+    """Only a warning: weights are mapped, and Android ends applications to make room."""
+    if facts.available_memory_bytes is None or size <= facts.available_memory_bytes:
+        return []
+    message = (
+        f"{name} has {size / 1e9:.2f} GB; {facts.available_memory_bytes / 1e9:.2f} GB of memory is available."
+    )
+    return [warning("out-of-memory", message, "If it is killed or slow, use a smaller or quantised model.")]
 
 
 def check_container(model: Model, backend: Backend, has_compiler: bool) -> list[Finding]:

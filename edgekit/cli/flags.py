@@ -138,6 +138,12 @@ settings = _together(
     click.option(
         "--expected", multiple=True, metavar="[NAME=]FILE", callback=_tensor_files, help="Known outputs."
     ),
+    click.option("--prompt", metavar="TEXT", help="For a language model."),
+    click.option("--expect", metavar="TEXT", help="Text that its answer must hold."),
+    click.option("--prefill", type=int, metavar="N", help="In place of a prompt: so many tokens."),
+    click.option(
+        "--decode", type=int, metavar="N", help="Tokens to generate; with a prompt, at most. [default: 64]"
+    ),
     click.option("--runs", type=int, metavar="N", help="Timed runs. [default: 50]"),
     click.option("--warmup", type=int, metavar="N", help="Untimed runs before them. [default: 3]"),
     click.option("--timeout", type=float, metavar="S", help="Seconds for each attempt. [default: 600]"),

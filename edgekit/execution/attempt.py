@@ -36,16 +36,13 @@ class Attempt:
             self._make()
         except BadAnswer as problem:
             self._findings.append(problem.finding)
-        findings = sorted((*self._findings, *self._run.findings), key=lambda each: each.severity != "error")
-        errors = [each.code for each in findings if each.severity == "error"]
-        status = "error" if "no-space" in errors else "failed" if errors else "passed"
-        return replace(self._run, status=status, findings=tuple(findings))
+        return self._run.concluded(self._findings)
 
     def _make(self) -> None:
         session = self._session
         session.tell(f"running on the {self._backend}")
         outcome = session.launch(self._backend)
-        if outcome.cache == "used" and outcome.status and self._failure(outcome)[0].code != "timeout":
+        if outcome.cache == "used" and outcome.status and not outcome.timed_out:
             outcome = session.launch(self._backend)  # run.sh has dropped the cache, which may be to blame
         log = self._job.out.write(self._folder / "log.txt", outcome.log)
         shown = self._runtime.evidence.emulated
@@ -92,10 +89,7 @@ class Attempt:
 
     def _with_shapes(self, causes: list[Finding]) -> list[Finding]:
         """Unless the log has a better reason, open dimensions are it; and only we know their names."""
-        vague = all(
-            each.code in ("dynamic-shape", "unsupported-op", "silent-fallback", "run-failed")
-            for each in causes
-        )
+        vague = all(each.code in ("dynamic-shape", "run-failed") for each in causes)
         shapes = self._shape_findings() if vague else []
         return shapes + [each for each in causes if not (shapes and each.code == "dynamic-shape")]
 

@@ -1,5 +1,6 @@
 """From a manifest to the folders that go on the device, and the run.sh that ties them together."""
 
+import dataclasses
 import hashlib
 import math
 import posixpath
@@ -15,10 +16,12 @@ from edgekit.checks.backend import check_backend
 from edgekit.errors import EdgekitError, Status, UsageError
 from edgekit.execution.checking import Subjects
 from edgekit.execution.job import Job
+from edgekit.execution.programs import SCRIPT, generation_arguments, script_bundle
 from edgekit.facts import Facts
 from edgekit.findings import Finding
 from edgekit.formats.blob import Blob
 from edgekit.manifest import Manifest, ManifestBackend, ManifestModel
+from edgekit.planning.language import Task
 from edgekit.planning.options import as_settings, buffer_type
 from edgekit.spec import Limits
 from edgekit.store import Bundle, Store, runner_bundle
@@ -34,6 +37,7 @@ class Command:
 
     model: str
     backend: str
+    verb: str
     env: dict[str, str]
     arguments: list[list[str]]
     timeout_ms: int
@@ -100,7 +104,11 @@ class Deployment:
         self.candidates[model.name] = candidates = [
             self._prepare(model, entry, entry.backend) for entry in wanted
         ]
-        ready = [each.entry for each in candidates if each.status == "passed"]
+        ready = [
+            each.entry
+            for each in candidates
+            if each.status == "passed" and not self._job.catalog.runtime(each.entry.runtime).is_reported
+        ]
         to_compare = [
             each for each in ready if each.backend != Backend.CPU or (model.reference and not each.path)
         ]
@@ -121,7 +129,9 @@ class Deployment:
             return Candidate(entry, [problem.finding], problem.status)
         file, findings = job.request.model(entry.path or model.path), libraries.findings
         if model.checks is not False:
-            subject = self._subjects.of(libraries.inspected(), entry.backend == Backend.NPU)
+            subject = self._subjects.of(
+                libraries.inspected(), entry.backend == Backend.NPU and bool(entry.kind)
+            )
             doubts = check_backend(
                 subject, file, entry.env
             )  # what is only worth knowing is left to `validate`
@@ -140,6 +150,8 @@ class Deployment:
         job, store = self._job, self._store
         path, runtime = entry.path or model.path, job.catalog.runtime(entry.runtime)
         files, feed, graph = job.model_bundle(path), job.feed(model, path), job.graph(model, path)
+        libraries = dataclasses.replace(libraries, executable=runtime.command is not None)
+        files = dataclasses.replace(files, reserve=round(files.size * (entry.cache_share or 0)))
         self._bundles += [libraries, files, *([feed.bundle] if feed.tensors else [])]
 
         def located(values: dict[str, str], cache: str = "") -> dict[str, str]:
@@ -168,7 +180,7 @@ class Deployment:
         identity = repr((arguments, [shape for _, shape, _ in feed.tensors], self._facts.build))
         cache = f"{store.root}/cache/{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
 
-        limits = Limits.of(model, entry.emulated)
+        limits = Limits.of(model, entry.emulated or runtime.generates)
         runs, warmup = (0, 0) if name == REFERENCE else (limits.runs, limits.warmup)
         arguments.append(
             ["--runs", str(runs), "--warmup", str(warmup), "--samples", str(job.inputs(model).samples.count)]
@@ -177,9 +189,28 @@ class Deployment:
             ["--input", tensor.name, tensor.dtype, "x".join(map(str, shape)), store.path(feed.bundle, file)]
             for tensor, shape, file in feed.tensors
         ]
+        if runtime.command:
+            inputs = {tensor.name: store.path(feed.bundle, file) for tensor, _, file in feed.tensors}
+            values: dict[str, object] = {
+                "libs": store.path(libraries),
+                "model": store.path(files, Path(path).name),
+                "inputs": inputs,
+            }
+            values |= {
+                "backend": entry.backend,
+                "asked": bool(model.backends),
+                "settings": settings,
+                "runs": runs,
+                "warmup": warmup,
+            }
+            self._bundles.append(script := script_bundle(runtime, job.catalog, Task.of(model), values))
+            arguments = [[store.path(script, SCRIPT)]]
+        elif runtime.generates:
+            arguments += generation_arguments(Task.of(model))
         return Command(
             model.name,
             name,
+            "execute" if runtime.command else "generate" if runtime.generates else "run",
             located(entry.env),
             arguments,
             math.ceil(limits.timeout * 1000),

@@ -1,17 +1,20 @@
 """Plans, installs and runs on one device, and writes its folder of results."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from edgekit import templates
 from edgekit.backends import Backend
+from edgekit.checks.model import check_memory
 from edgekit.errors import EdgekitError, Status
 from edgekit.execution.attempt import Attempt
 from edgekit.execution.deployment import Deployment
 from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
 from edgekit.execution.launch import Launcher
+from edgekit.execution.reported import attempt_reported
 from edgekit.execution.session import Session
 from edgekit.facts import Facts
 from edgekit.findings import Finding, info, warning
@@ -37,6 +40,8 @@ def deploy_to(job: Job, device: Device, facts: Facts) -> DeviceResult:
             job.progress.step(device.serial, "preparing")
             deployment = Deployment(job, manifest, facts, store)
             result = with_manifest(result, deployment.manifest, job.request, job.out)
+            for path in dict.fromkeys(model.path for model in manifest.models):
+                findings += check_memory(Path(path).name, job.model_bundle(path).size, facts)
             deployment.install()
             result = replace(result, deployment=deployment.folder)
             launcher = Launcher(job, store, str(deployment.folder))
@@ -98,7 +103,11 @@ def _attempts(session: Session) -> Iterator[Run]:
         )
         if candidate.status == "passed":
             inputs = session.job.input_files(model, session.folder / "inputs")
-            run = Attempt(session, entry, replace(run, inputs=inputs)).make()
+            run = replace(run, inputs=inputs)
+            is_reported = session.job.catalog.runtime(entry.runtime).is_reported
+            run = (
+                attempt_reported(session, entry, run) if is_reported else Attempt(session, entry, run).make()
+            )
         yield replace(run, selected=run.status == "passed" and not found)
         found = found or run.status == "passed"
         if found and not model.each:

@@ -27,7 +27,7 @@ class _CannotRun(Exception):
 
 
 def is_wanted(session: Session) -> bool:
-    size = sum(blob.size for blob in session.job.model_bundle(session.model.path).files.values())
+    size = session.job.model_bundle(session.model.path).size
     return size <= AUTOMATIC_BYTES if session.model.diagnose is None else session.model.diagnose
 
 
@@ -73,8 +73,7 @@ def _cut_on_device(session: Session, node: Node) -> str:
         name=name,
         patches=cut_model(job.request.model(model.path), job.graph(model), node),
     )
-    size = sum(blob.size for blob in bundle.files.values())
-    if run_script(store.device, script, store.transfer_deadline(size)).status:
+    if run_script(store.device, script, store.transfer_deadline(bundle.size)).status:
         raise _CannotRun
     return f"{copy}/{name}"
 

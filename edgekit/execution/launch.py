@@ -41,6 +41,10 @@ class Outcome:
         return self.record.stage in ("close", "done")
 
     @property
+    def timed_out(self) -> bool:
+        return any(end.timed_out for end in self.record.all(events.End))
+
+    @property
     def cache(self) -> str | None:
         return event.state if (event := self.record.last(events.Cache)) else None
 

@@ -3,17 +3,21 @@
 import mmap
 import struct
 from dataclasses import replace
+from pathlib import Path
 
 from edgekit.formats import tflite_file
 from edgekit.formats.flat_table import FlatTable
-from edgekit.formats.model import Damaged, Precompiled
+from edgekit.formats.model import NO_GRAPH, Damaged, Model, Precompiled
 
-MAGIC = b"LITERTLM"
 _HEADER, _TFLITE_SECTION, _STRING_VALUE = 32, 3, 9
 _SOC_KEYS = ("soc_name", "soc_model", "target_soc", "soc")
 
 
-def target(data: mmap.mmap) -> Precompiled | None:
+def read(path: Path, data: mmap.mmap) -> Model:
+    return Model(path, "litertlm", (NO_GRAPH,), precompiled=_target(data))
+
+
+def _target(data: mmap.mmap) -> Precompiled | None:
     """None for a generic file. One for an NPU has a compiled model in it, or the model `tf_lite_aux`."""
     try:
         root = FlatTable(data, _HEADER)

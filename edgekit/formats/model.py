@@ -117,6 +117,10 @@ class Graph:
         return tensor.scale or (self.producers[source].scale if source in self.producers else None)
 
 
+NO_GRAPH = Graph(None, (), (), ())
+"""For a model that edgekit does not look into, such as a language model."""
+
+
 @dataclass(frozen=True)
 class Precompiled:
     """What a model that was compiled ahead of time says of its target."""

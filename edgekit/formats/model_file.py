@@ -3,14 +3,15 @@
 import contextlib
 import importlib
 import mmap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Protocol, cast
 
 from edgekit.errors import UsageError
-from edgekit.formats.model import Damaged, Graph, Model, Node, Patch
+from edgekit.formats.model import NO_GRAPH, Damaged, Graph, Model, Node, Patch
 
-FORMATS = ("tflite", "onnx")
+FORMATS = ("tflite", "onnx", "litertlm", "gguf")
+_MAGIC = {b"LITERTLM": "litertlm", b"GGUF": "gguf"}
 _LOOKALIKES = {
     b"version https://git-lfs": ("is a Git LFS pointer, not the model itself", "Run `git lfs pull`."),
     b"<": ("is a web page, not a model", "Download the raw file."),
@@ -23,8 +24,11 @@ class _Reader(Protocol):
     def cut(self, data: mmap.mmap, graph: Graph, node: Node) -> list[Patch]: ...
 
 
-def read_model(path: Path) -> Model:
+def read_model(path: Path, other_formats: Collection[str] = ()) -> Model:
+    """A file whose extension is one of the other formats is taken as it is."""
     with _mapped(path) as data:
+        if (extension := path.suffix.lower()[1:]) in other_formats and extension not in FORMATS:
+            return Model(path, extension, (NO_GRAPH,))
         format_name = _format_of(path, data[:64])
         try:
             return _reader(format_name).read(path, data)
@@ -36,17 +40,12 @@ def read_model(path: Path) -> Model:
 
 
 def read_for_checks(path: Path) -> Model:
-    """Also a .litertlm file or a bare QNN context, of which only the target is read."""
-    from edgekit.formats import litertlm_file, qnn_file
+    """Also a bare QNN context, of which only the target is read."""
+    from edgekit.formats import qnn_file
 
     with _mapped(path) as data:
         if qnn_file.is_context(data):
             return Model(path, "qnn", (), precompiled=qnn_file.target(data))
-        if data[:8] == litertlm_file.MAGIC:
-            try:
-                return Model(path, "litertlm", (), precompiled=litertlm_file.target(data))
-            except Damaged:
-                raise UsageError(f"{path} is truncated or damaged.", "Copy or download it again.") from None
     return read_model(path)
 
 
@@ -66,6 +65,9 @@ def _format_of(path: Path, head: bytes) -> str:
     suffix = path.suffix.lower()
     if head[4:8] == b"TFL3" or (suffix == ".tflite" and len(head) < 8):
         return "tflite"
+    for start, format_name in _MAGIC.items():
+        if head.startswith(start):
+            return format_name
     for start, (problem, fix) in _LOOKALIKES.items():
         if head.startswith(start):
             raise UsageError(f"{path} {problem}.", fix)
@@ -82,7 +84,10 @@ def _format_of(path: Path, head: bytes) -> str:
         return "onnx"  # its version, then the tag of one of the next fields
     if suffix[1:] in FORMATS:
         raise UsageError(f"{path} is not a {suffix} model: it does not begin like one.", "Export it again.")
-    raise UsageError(f"{path} is in an unknown format.", "Give a .tflite or .onnx model, or a .yaml spec.")
+    raise UsageError(
+        f"{path} is in an unknown format.",
+        "Give a .tflite, .onnx, .litertlm or .gguf model, or a .yaml spec.",
+    )
 
 
 @contextlib.contextmanager

@@ -85,6 +85,11 @@ class Cache(Event, frozen=True, tag="cache"):
     state: str
 
 
+class Figure(Event, frozen=True, tag="figure"):
+    name: str
+    value: str
+
+
 class Span(Event, frozen=True, tag="span"):
     name: str
     type: int
@@ -141,6 +146,7 @@ _DECODER = msgspec.json.Decoder(
     | Delegation
     | OffCpu
     | Cache
+    | Figure
     | Span
     | Load
     | Driver

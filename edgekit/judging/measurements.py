@@ -19,7 +19,7 @@ def measured(run: Run, record: Record) -> Run:
         providers=tuple(each.name for each in record.all(events.Provider)),
         load_ms=single_time(record, "load"),
         first_run_ms=single_time(record, "first_run"),
-        latency_ms=_latency(record.milliseconds("latency")),
+        latency_ms=latency(record.milliseconds("latency")),
         peak_memory_bytes=end.peak_memory_bytes if end else None,
         buffers=tuple(map(_buffer, record.all(events.Buffer))),
         signal=signal_name(record),
@@ -30,7 +30,7 @@ def single_time(record: Record, name: str) -> float | None:
     return next(iter(record.milliseconds(name)), None)
 
 
-def _latency(samples: list[float]) -> Latency | None:
+def latency(samples: list[float]) -> Latency | None:
     if not samples:
         return None
     figures = [*np.percentile(samples, [50, 90, 99]), np.mean(samples), min(samples), max(samples)]

@@ -30,13 +30,15 @@ def plan_backend(
     if needs_original and not path:
         reason = f"{file.path.name} was compiled for an NPU, and runs nowhere else."
         setup = Setup(available=False, reason=reason, fix="Give the original model with --reference.")
-    elif not known:
+    elif not known and backend.is_custom:
         cpu = _first_fitting(runtime, Backend.CPU, facts)
         reason = f"A custom backend: its name and options go to {runtime.title} as they are."
         setup = replace(
             cpu, reason=reason, kind=None, settings=cpu.settings | {runtime.custom.name_setting: backend}
         )
-    elif backend == Backend.NPU and not known.setups:
+    elif backend == Backend.NPU and runtime.npu_of:
+        setup = _borrowed(request, runtime, file, facts, asked=backend in (model.backends or ()))
+    elif backend == Backend.NPU and known and not known.setups:
         setup = _from_vendor(request, runtime, file, facts)
     else:
         setup = _first_fitting(runtime, backend, facts)
@@ -59,12 +61,16 @@ def plan_backend(
         kind=setup.kind,
         emulated=setup.emulated,
         path=path,
-        files=tuple(_file(name, setup, runtime, facts.platform) for name in setup.files),
+        files=tuple(
+            _file(name.replace("{hexagon_arch}", str(facts.soc.hexagon_arch)), setup, runtime, facts.platform)
+            for name in setup.files
+        ),
         env={"LD_LIBRARY_PATH": "{libs}"} | setup.env,
         options=options_for(runtime, backend, facts.soc.vendor, model.options).as_dict(),
         settings=setup.settings,
         cache=setup.cache,
         cached_model=setup.cached_model,
+        cache_share=setup.cache_share or None,
         profiling=setup.profiling,
         uses_native_library=tuple(
             name for names in setup.uses_native_library for name in _declared(names, facts)
@@ -124,6 +130,23 @@ def _from_vendor(request: Request, runtime: Runtime, model: Model, facts: Facts)
         operators=sum(len(graph.nodes) for graph in model.graphs),
     )
     return documents.build(documents.parse(text, Path(template)), Path(template), Setup).value
+
+
+def _borrowed(request: Request, runtime: Runtime, model: Model, facts: Facts, asked: bool) -> Setup:
+    """The runtime's own library and settings, with the NPU libraries of the runtime that it is built on."""
+    own = _first_fitting(runtime, Backend.NPU, facts)
+    lent = _from_vendor(request, request.catalog.runtime(str(runtime.npu_of)), model, facts)
+    if not lent.available or lent.emulated:  # an emulator needs options that only the lender takes
+        reason = f"{runtime.title} cannot use an emulated NPU." if lent.emulated else lent.reason
+        return own if asked else Setup(available=False, reason=reason, fix=lent.fix)
+    return replace(
+        lent,
+        packages=own.packages + lent.packages,
+        files=own.files + lent.files[1:],
+        settings=own.settings,
+        cache=own.cache,
+        cache_share=own.cache_share,
+    )
 
 
 def _lacks(facts: Facts, pattern: str) -> bool:

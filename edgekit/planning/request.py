@@ -20,6 +20,7 @@ from edgekit.formats.model_file import read_model
 from edgekit.manifest import Manifest
 from edgekit.once import Once
 from edgekit.planning.inputs import dimension_names
+from edgekit.planning.language import check_language, with_parts_as_options
 from edgekit.planning.options import buffer_type, check_options
 from edgekit.probing.soc import named
 from edgekit.selectors import Selector
@@ -40,7 +41,8 @@ class Request:
     _once: Once = field(default_factory=Once)
 
     def model(self, path: str) -> Model:
-        return self._once(path, partial(read_model, Path(path)))
+        formats = {name for runtime in self.catalog.runtimes.values() for name in runtime.formats}
+        return self._once(path, partial(read_model, Path(path), formats))
 
     @property
     def specs(self) -> list[ModelSpec]:
@@ -125,6 +127,12 @@ def _check_spec(request: Request, place: Place) -> None:
         for number, variant in enumerate(model.variants):
             for soc in variant.soc:
                 _at(place("models", index, "variants", number), partial(named, soc, request.catalog.socs))
+        runtime = request.catalog.runtime_for(files[names[index]][0], None)
+        if runtime.generates:
+            model = _at(place("models", index, "parts"), partial(with_parts_as_options, model, runtime))
+            request.source = spec = replace(
+                spec, models=(*spec.models[:index], model, *spec.models[index + 1 :])
+            )
         for part in model.parts:
             for file in files[names[index]]:
                 _at(place("models", index, "parts", part), partial(file.graph, part))
@@ -201,6 +209,7 @@ def _check_layer(
         each for each in catalog.runtimes.values() if any(model.format in each.formats for model in models)
     ]
     check_options(layer.options, runtimes, requested, partial(place, "options"))
+    check_language(layer, runtimes, place)
     if layer.backends is not None and (not layer.backends or len(set(layer.backends)) < len(layer.backends)):
         raise UsageError(
             f"{place('backends')}: the list of backends is empty or repeats one.", "Name each once."

@@ -1,5 +1,6 @@
 """Each command's results as a short table, and the findings that go below it."""
 
+import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -27,7 +28,9 @@ def deployment(results: Results, out: str) -> RenderableType:
     parts: list[RenderableType] = []
     for device in results.devices or ():
         parts += ["", heading(device)]
-        for model in dict.fromkeys(run.model for run in device.runs or ()):
+        speaking = {run.model for run in device.runs or () if run.generation}
+        parts += _language_models([run for run in device.runs or () if run.model in speaking])
+        for model in dict.fromkeys(run.model for run in device.runs or () if run.model not in speaking):
             runs = [run for run in device.runs or () if run.model == model]
             columns = ("backend", "result", "placement", "accuracy", ">p50 ms", ">load ms", ">memory")
             parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
@@ -149,7 +152,11 @@ def _run(run: Run) -> tuple[object, ...]:
     if run.status == "passed" and run.emulated:
         figures = ("emulated",)
     elif run.status == "passed" and run.latency_ms:
-        figures = (f"{run.latency_ms.p50:.3f}", f"{run.load_ms:.0f}", size(run.peak_memory_bytes or 0))
+        figures = (
+            f"{run.latency_ms.p50:.3f}",
+            run.load_ms and f"{run.load_ms:.0f}",
+            size(run.peak_memory_bytes or 0),
+        )
     result = Text("selected" if run.selected else run.status, STYLES.get(run.status, ""))
     return (
         run.backend,
@@ -158,6 +165,25 @@ def _run(run: Run) -> tuple[object, ...]:
         "reference" if run.backend == "cpu" and agreed == "unchecked" else agreed,
         *figures,
     )
+
+
+def _language_models(runs: list[Run]) -> Iterator[RenderableType]:
+    """One table for all of them, so that runtimes compare."""
+
+    def row(run: Run) -> tuple[object, ...]:
+        backend, result, placed, *_ = _run(run)
+        figures: tuple[object, ...] = ("emulated",) if run.emulated and run.status == "passed" else ()
+        if (made := run.generation) and run.status == "passed" and not run.emulated:
+            numbers = (made.first_token_ms, made.prefill_tokens_per_s, made.decode_tokens_per_s, run.load_ms)
+            figures = (*(each and f"{each:.1f}" for each in numbers), size(run.peak_memory_bytes or 0))
+        return f"{run.model}\n{run.runtime}", backend, result, placed, *figures
+
+    if runs:
+        figures = (">first\ntoken ms", ">prefill\ntok/s", ">decode\ntok/s", ">load\nms", ">memory")
+        yield table(("model", "on", "result", "placed", *figures), map(row, runs))
+    for run in runs:
+        if run.selected and run.text:
+            yield plain(f"  {run.model}: {textwrap.shorten(run.text, 300)}", "italic")
 
 
 def _details(run: Run) -> Iterator[RenderableType]:

@@ -47,7 +47,9 @@ class Libraries:
 
     def offers(self, libs: Sequence[str]) -> list[Offer]:
         """The last `--libs` first."""
-        return [each for path in reversed(libs) for each in self._once(path, partial(offers_in, Path(path)))]
+        return [
+            each for path in reversed(libs) for each in self._once(path, partial(offers_in, Path(path), True))
+        ]
 
     def resolve(
         self, entry: ManifestBackend, runtime: Runtime, platform: str, libs: Sequence[str]
@@ -75,6 +77,15 @@ class Libraries:
         self._check_releases(found, chosen, packages, fetched)
         for offer in offers:
             if offer.name not in found.files and self._is_extra(offer) and self._fits(offer, platform):
+                found.add(offer.name, self._blob(offer), offer)
+        self._add_needed(found, offers, platform, fetched)
+        for offer in (each for each in offers if _matches(each.name, runtime.companions)):
+            taken = {blob.sha256 for blob in found.files.values()}  # perhaps under its versioned name
+            if (
+                offer.name not in found.files
+                and self._blob(offer).sha256 not in taken
+                and self._fits(offer, platform)
+            ):
                 found.add(offer.name, self._blob(offer), offer)
         self._add_needed(found, offers, platform, fetched)
         return found
@@ -173,7 +184,12 @@ class Libraries:
             or any(each.has(offer.name) for each in runtime.packages)
             for runtime in self._runtimes
         )
-        return len(offer.member.parts) == 1 and not known and not _matches(offer.name, _DEVICE_OWN)
+        return (
+            len(offer.member.parts) == 1
+            and ".so" in offer.name
+            and not known
+            and not _matches(offer.name, _DEVICE_OWN)
+        )
 
     def _fits(self, offer: Offer, platform: str) -> bool:
         elf = self.elf(self._blob(offer))

@@ -21,12 +21,18 @@ class Bundle:
     files: Mapping[str, Blob]
     area: str = "store"
     executable: bool = False
+    reserve: int = 0
+    """Bytes that its first use will take up elsewhere on the device."""
 
     def __post_init__(self) -> None:
         for name in self.files:
             if any(each < " " or "\ud800" <= each <= "\udfff" for each in name):
                 message = f"The file name {name!r} has a control character or is not valid Unicode."
                 raise UsageError(message, "Rename the file.")
+
+    @property
+    def size(self) -> int:
+        return sum(blob.size for blob in self.files.values())
 
     @cached_property
     def index(self) -> bytes:

@@ -57,7 +57,7 @@ class Store:
         folders = sorted({posixpath.dirname(path) for path in staged})
         hashes = sorted({blob.sha256 for blob, _ in staged.values()})
         held, free_bytes = _read_holdings(self._script("prepare", folders=folders, hashes=hashes))
-        needed = sum(blob.size for blob, _ in staged.values())
+        needed = sum(bundle.size + bundle.reserve for bundle in missing)
         if free_bytes is not None and needed > free_bytes:
             raise FarmError(
                 "no-space",

@@ -7,6 +7,10 @@ harmless:
 
 signatures:
   - code: gpu-unavailable
+    patterns: llama.cpp lists no device for the backend gpu
+    message: llama.cpp lists no GPU on this device.
+    fix: Use a build with Vulkan or OpenCL, and install the GPU's driver.
+  - code: gpu-unavailable
     patterns:
       - No (supported )?adapters|Found no drivers|Failed to initialize WebGPU environment|Failed to get a WebGPU adapter
       - Couldn't load Vulkan|ErrorIncompatibleDriver|VK_ERROR_INCOMPATIBLE_DRIVER|vkCreateInstance (failed|error)

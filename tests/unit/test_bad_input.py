@@ -12,7 +12,8 @@ import edgekit
 from edgekit.cli import main
 from edgekit.formats.model_file import read_model
 from tests import models
-from tests.downloads import BLAZEFACE, MODELS
+from tests.downloads import BLAZEFACE, MODELS, SMOLLM
+from tests.language_models import tiny_litertlm
 
 
 @pytest.fixture(autouse=True)
@@ -225,3 +226,23 @@ def test_a_spec_as_people_save_it_and_yamls_traps(encoding):
         "f": 7,
         "g": True,
     }
+
+
+def test_mistakes_with_language_models():
+    tiny = tiny_litertlm(Path("tiny.litertlm"))
+    assert "for language models" in refusal("m.tflite", "--prompt", "hi")
+    assert "--expected FILE" in refusal("m.tflite", "--expect", "y.npy")
+    assert "Give either" in refusal(tiny, "--prompt", "hi", "--prefill", 8)
+    assert "is empty" in refusal(tiny, "--expect", " ")
+    Path("edgekit.yaml").write_text("models: [{path: tiny.litertlm, parts: {vison: gpu}}]")
+    assert "Did you mean 'vision'?" in refusal()
+
+    tiny.write_bytes(tiny.read_bytes()[:40_000])
+    assert "truncated" in refusal(tiny)
+    with SMOLLM.open("rb") as file:
+        start = file.read(3_000_000)
+    for size in (6, 1000, len(start)):
+        Path("cut.gguf").write_bytes(start[:size])
+        assert "truncated" in refusal("cut.gguf")
+    Path("m-00001-of-00002.gguf").symlink_to(SMOLLM)
+    assert "m-00002-of-00002.gguf, which is missing" in refusal("m-00001-of-00002.gguf")

@@ -12,6 +12,7 @@ import yaml
 
 import edgekit
 from edgekit.catalog import Catalog
+from edgekit.checks.model import check_memory
 from edgekit.facts import Facts, Soc
 from edgekit.formats import documents
 from edgekit.planning.backends import application_findings
@@ -21,7 +22,8 @@ from edgekit.probing.soc import named
 from edgekit.resources import CATALOG
 from edgekit.spec import Settings
 from tests import models, schemas
-from tests.downloads import BLAZEFACE, ROOT
+from tests.downloads import BLAZEFACE, ROOT, SMOLLM
+from tests.language_models import tiny_litertlm
 
 DUMPS = ROOT / "tests/data/getprop"
 
@@ -184,7 +186,7 @@ def examples():
     Path("my-onnxruntime-build").mkdir()
 
 
-@pytest.mark.parametrize("example", sorted((CATALOG / "examples").iterdir()), ids=lambda path: path.stem)
+@pytest.mark.parametrize("example", sorted((CATALOG / "examples").glob("*.yaml")), ids=lambda path: path.stem)
 def test_examples_fit_the_schema_and_plan_for_every_phone(examples, example):
     validate("spec", yaml.safe_load(example.read_text()))
     results = edgekit.plan(example.name, getprop=sorted(DUMPS.glob("*.txt")))
@@ -251,3 +253,18 @@ def test_plan_refuses_a_wrong_input_as_deploy_would():
 @pytest.mark.parametrize("name", schemas.TYPES)
 def test_the_shipped_schemas_are_current(name):
     assert schemas.path(name).read_text() == schemas.generate(name), "run: python -m tests.schemas"
+
+
+def test_language_models_on_a_snapdragon():
+    npu = entry(planned(tiny_litertlm(Path("tiny.litertlm")), soc="SM8750"), "npu")
+    assert (npu.files[0].name, npu.settings["backend"]) == ("liblitert-lm.so", "npu")
+    assert {"libLiteRtDispatch_Qualcomm.so", "libQnnHtpV79Skel.so"} < names(npu)
+    assert "libLiteRt.so" not in names(npu)
+    assert all(file.package for file in npu.files)
+    assert "libggml-htp-v79.so" in names(entry(planned(SMOLLM, soc="SM8750"), "npu"))
+    assert not entry(planned(SMOLLM, soc="SM8450"), "npu").available
+
+
+def test_a_model_larger_than_the_memory_is_warned_of():
+    facts = Facts("android-arm64", available_memory_bytes=5 << 30)
+    assert [len(check_memory("m", size, facts)) for size in (5 << 30, 6 << 30)] == [0, 1]

@@ -1,0 +1,97 @@
+"""One attempt with a runtime that reports figures and text."""
+
+import re
+
+from msgspec.structs import replace
+
+from edgekit.execution.launch import Outcome
+from edgekit.execution.session import Session
+from edgekit.findings import Finding, error, warning
+from edgekit.formats.record import Record
+from edgekit.judging import findings as words
+from edgekit.judging import reported
+from edgekit.judging.failures import explain, judge_failure
+from edgekit.judging.measurements import measured
+from edgekit.judging.placement import is_placed
+from edgekit.manifest import ManifestBackend
+from edgekit.results import Run
+
+
+def attempt_reported(session: Session, entry: ManifestBackend, run: Run) -> Run:
+    job, model, backend = session.job, session.model, entry.backend
+    runtime, folder = job.catalog.runtime(entry.runtime), job.out.place(session.folder, backend)
+    session.tell(f"running on the {backend}")
+    outcome = session.launch(backend)
+    if outcome.cache == "used" and outcome.status and not outcome.timed_out:
+        outcome = session.launch(backend)  # run.sh has dropped the cache, which may be to blame
+    figures = reported.figures_in(outcome.record, outcome.log, runtime.report)
+    software = runtime.evidence.emulated
+    run = replace(
+        reported.with_figures(measured(run, outcome.record), figures, outcome.log, runtime.report),
+        log=job.out.write(folder / "log.txt", outcome.log),
+        emulated=run.emulated or bool(software and re.search(software, outcome.log)),
+    )
+    findings: list[Finding] = []
+    if outcome.status:
+        findings = judge_failure(
+            outcome.status, outcome.record, outcome.log, job.catalog.signatures, session.limits.timeout
+        )
+        if not outcome.completed:
+            return run.concluded(findings)
+        findings = [replace(each, severity="warning") for each in findings]
+    if not figures:
+        fix = "Check the log against the patterns under `report` in its catalog file."
+        findings.append(
+            warning("no-figures", f"{runtime.title} gave no figure that edgekit recognises.", fix)
+        )
+
+    placement = reported.placement_in_log(backend, outcome.log, runtime.evidence)
+    placed = is_placed(placement, session.limits.min_delegated)
+    verdicts = words.placement_findings(backend, placement, placed, session.limits.min_delegated)
+    causes = [] if placed else explain(outcome.log, job.catalog.signatures)
+    findings += [each for each in causes if each.code not in {told.code for told in verdicts}] + verdicts
+
+    text = _answer(session, outcome)
+    accuracy = reported.judge_text(text, model.expect)
+    if accuracy.verdict == "wrong":
+        message = f"The answer on the {backend} lacks {accuracy.reference}."
+        findings.append(
+            error(
+                "wrong-output",
+                message,
+                "Compare with the cpu's, or allow more tokens with --decode.",
+                (text or "")[:500],
+            )
+        )
+    run = replace(run, placement=placement, accuracy=accuracy, text=text)
+    return (_with_load_times(session, outcome, run) if placed else run).concluded(findings)
+
+
+def _answer(session: Session, outcome: Outcome) -> str | None:
+    if reply := session.launcher.read(outcome.folder, "answer.json"):
+        return reported.reply_text(reply)
+    return session.launcher.read(outcome.folder, "answer.txt").decode(errors="replace").strip() or None
+
+
+def _with_load_times(session: Session, outcome: Outcome, run: Run) -> Run:
+    def load_ms(record: Record) -> float | None:
+        return next(
+            iter(
+                reported.figures_in(record, "", session.job.catalog.runtime(run.runtime).report).get(
+                    "load_ms", []
+                )
+            ),
+            None,
+        )
+
+    if outcome.cache == "used":
+        cold = Record.parse(session.launcher.read(outcome.folder, "cold.jsonl"))
+        return replace(run, cold_load_ms=load_ms(cold), warm_load_ms=run.load_ms)
+    if outcome.cache == "written":
+        session.tell(f"loading from the cache on the {run.backend}")
+        return replace(
+            run,
+            cold_load_ms=run.load_ms,
+            warm_load_ms=load_ms(session.launch(run.backend, "--samples", "0").record),
+        )
+    return run

@@ -1,0 +1,129 @@
+"""Runs that give figures and text, and no tensors: language models, and runtimes with a program of their own."""
+
+import contextlib
+import math
+import re
+import statistics
+from collections import defaultdict
+
+import msgspec
+from msgspec.structs import replace
+
+from edgekit.backends import Backend, BackendDescriptor, BackendKind
+from edgekit.catalog.runtimes import Evidence, Report
+from edgekit.formats import record as events
+from edgekit.formats.record import Record
+from edgekit.judging.measurements import latency
+from edgekit.results import Accuracy, Generation, Placement, Run, Verdict
+
+Figures = dict[str, list[float]]
+
+
+class _Part(msgspec.Struct):
+    text: str = ""
+
+
+class _Reply(msgspec.Struct):
+    content: list[_Part] | str = ""
+
+
+def figures_in(record: Record, log: str, report: Report) -> Figures:
+    """By name, one value for each run: from the record, and from the named groups of the catalog's patterns."""
+    found = [(each.name, each.value) for each in record.all(events.Figure)]
+    found += [
+        pair
+        for pattern in report.figures
+        for match in re.finditer(pattern, log)
+        for pair in match.groupdict("").items()
+    ]
+    figures: Figures = defaultdict(list)
+    for name, text in found:
+        with contextlib.suppress(ValueError):
+            figures[name] += [value for each in text.split(",") if math.isfinite(value := float(each))]
+    return {name: values for name, values in figures.items() if values}
+
+
+def with_figures(run: Run, figures: Figures, log: str, report: Report) -> Run:
+    middle = {name: statistics.median(values) for name, values in figures.items()}
+    generation = None
+    if "prefill_tokens_per_s" in middle or "decode_tokens_per_s" in middle:
+        prefill, decode = (
+            round(middle[name]) if name in middle else None for name in ("prefill_tokens", "decode_tokens")
+        )
+        prefill_rate, decode_rate = middle.get("prefill_tokens_per_s"), middle.get("decode_tokens_per_s")
+        first_token_ms = middle.get("first_token_ms")
+        if first_token_ms is None and prefill and prefill_rate and decode_rate:
+            first_token_ms = round(
+                1000 * (prefill / prefill_rate + 1 / decode_rate), 3
+            )  # as LiteRT-LM defines it
+        generation = Generation(first_token_ms, prefill, prefill_rate, decode, decode_rate)
+    return replace(
+        run,
+        load_ms=middle.get("load_ms"),
+        latency_ms=latency(figures.get("latency_ms", [])),
+        generation=generation,
+        runtime_version=next(iter(_names(report.version, log)), run.runtime_version),
+        providers=_names(report.providers, log),
+        devices=_devices(report, log),
+    )
+
+
+def reply_text(reply: bytes) -> str:
+    """Of a chat message in JSON."""
+    try:
+        content = msgspec.json.decode(reply.decode(errors="replace"), type=_Reply).content
+    except msgspec.DecodeError:
+        return ""
+    return content if isinstance(content, str) else "".join(part.text for part in content)
+
+
+def judge_text(text: str | None, expected: str | None) -> Accuracy:
+    """The answer must hold the expected text, whatever its letter case and spacing."""
+    if expected is None:
+        return Accuracy("unchecked", "Nothing says what the answer should be.")
+    answer, wanted = (" ".join(each.casefold().split()) for each in (text or "", expected))
+    return Accuracy("agrees" if wanted in answer else "wrong", f"the expected text {expected!r}")
+
+
+def placement_in_log(backend: Backend, log: str, evidence: Evidence) -> Placement:
+    """For a run that completed. A custom backend is judged by the patterns under its name, or else `all`."""
+    if backend == Backend.CPU:
+        return Placement("proven", share=1.0, evidence="No accelerator was enabled.")
+
+    def line(patterns: dict[str, str]) -> str | None:
+        pattern = patterns.get(backend.lower(), patterns.get("all"))
+        return found[0] if pattern and (found := re.search(pattern, log)) else None
+
+    if said := line(evidence.fell_back):
+        return Placement("fell_back", share=0.0, evidence=said)
+    # One line for each graph that the runtime compiles, and the same again for each run of a program.
+    if splits := {each[0]: each.groupdict("0") for each in re.finditer(evidence.split or "(?!)", log)}:
+        counts = [{name: int(text) for name, text in each.items()} for each in splits.values()]
+        placed = sum(each["delegated"] for each in counts)
+        remaining = sum(each.get("remaining", each.get("total", 0) - each["delegated"]) for each in counts)
+        verdict: Verdict = "fell_back" if not placed else "partial" if remaining > 0 else "proven"
+        nodes = {backend.value: placed} | ({"cpu": remaining} if remaining > 0 else {})
+        return Placement(
+            verdict,
+            nodes,
+            None,
+            round(placed / sum(nodes.values()), 4) if placed else 0.0,
+            next(iter(splits)),
+        )
+    if said := line(evidence.proven):
+        return Placement("proven", evidence=said)
+    return Placement("unknown", evidence="The runtime gave no evidence either way.")
+
+
+def _names(pattern: str | None, log: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(match[1] for match in re.finditer(pattern, log))) if pattern else ()
+
+
+def _devices(report: Report, log: str) -> tuple[BackendDescriptor, ...]:
+    found = []
+    for match in re.finditer(report.devices, log) if report.devices else ():
+        words = match.groupdict("")
+        if kind := report.kinds.get(words["kind"]) or BackendKind.from_config(words["kind"]):
+            memory = int(words.get("mib") or 0) << 20 or None
+            found.append(BackendDescriptor(kind, words["name"], memory, details={"id": words.get("id", "")}))
+    return tuple(dict.fromkeys(found))
