@@ -229,12 +229,20 @@ class PackageStatus(Struct, frozen=True):
     """Its folder in the cache, if it has been fetched."""
 
 
+class Support(Struct, frozen=True):
+    runtime: str
+    backend: str
+    platforms: dict[str, str]
+    """For each platform that has it: `run`, `emulated`, or `not run` if it was only built from documentation."""
+
+
 class Results(Struct, frozen=True, omit_defaults=True):
     schema: Literal[1]
     status: Status
     findings: tuple[Finding, ...]
     devices: tuple[DeviceResult, ...] | None = None
     packages: tuple[PackageStatus, ...] | None = None
+    support: tuple[Support, ...] | None = None
 
     @classmethod
     def of(cls, devices: Iterable[DeviceResult], findings: Iterable[Finding] = ()) -> "Results":

@@ -1,6 +1,7 @@
 """The catalog's runtimes, and fetching them ahead of their first use."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,19 +13,22 @@ from edgekit.deadline import Deadline
 from edgekit.errors import EdgekitError, Status, UsageError, suggest
 from edgekit.facts import PLATFORMS
 from edgekit.progress import Progress
-from edgekit.results import PackageStatus, Results, worst
+from edgekit.results import PackageStatus, Results, Support, worst
 from edgekit.runtimes.cache import PackageCache, is_cached, package_folder
+
+_UNTESTED: dict[Any, Any] = dict.fromkeys(PLATFORMS, "not run")
 
 
 def list_runtimes(*, catalog: Files = ()) -> Results:
-    """Every package of every runtime, and whether it is in the cache."""
+    """Each runtime's backends with how far they were tested, and its packages with whether they are cached."""
     runtimes = Catalog(paths(catalog)).runtimes.values()
-    return Results(
-        1,
-        "passed",
-        (),
-        packages=tuple(_status(each, package) for each in runtimes for package in each.packages),
+    packages = (_status(each, package) for each in runtimes for package in each.packages)
+    support = (
+        Support(each.name, backend, {str(platform): level for platform, level in levels.items()})
+        for each in runtimes
+        for backend, levels in (each.support or dict.fromkeys(each.backends, _UNTESTED)).items()
     )
+    return Results(1, "passed", (), packages=tuple(packages), support=tuple(support))
 
 
 def backend_capabilities(runtime: str, backend: str, *, catalog: Files = ()) -> BackendCapabilities:

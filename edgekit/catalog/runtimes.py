@@ -16,6 +16,8 @@ from edgekit.errors import UsageError
 from edgekit.facts import Platform
 from edgekit.formats import documents
 
+Level = Literal["run", "emulated", "not run"]
+
 
 class Package(Struct, frozen=True, kw_only=True):
     """One download from a maker: a wheel, an AAR, an SDK or a single library."""
@@ -165,6 +167,8 @@ class Runtime(Struct, frozen=True, kw_only=True):
     custom: Custom = Custom("backend", "")
     evidence: Evidence = Evidence()
     packages: tuple[Package, ...] = ()
+    support: dict[str, dict[Platform, Level]] = {}
+    """By backend and platform: how far edgekit's own tests go."""
 
     @property
     def is_reported(self) -> bool:

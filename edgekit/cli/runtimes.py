@@ -20,7 +20,7 @@ def runtimes(context: click.Context, as_json: bool) -> None:
 @flags.catalog
 @flags.as_json
 def list_runtimes(catalog: tuple[str, ...], as_json: bool) -> None:
-    """List each runtime's packages, and which are in the cache.
+    """List each runtime's backends and packages, and which are in the cache.
 
     \b
       edgekit runtimes list
@@ -29,7 +29,7 @@ def list_runtimes(catalog: tuple[str, ...], as_json: bool) -> None:
     from edgekit.cli.console import run
     from edgekit.reports import terminal
 
-    run(lambda _: api.list_runtimes(catalog=catalog or ()), terminal.packages, as_json)
+    run(lambda _: api.list_runtimes(catalog=catalog or ()), terminal.runtimes, as_json)
 
 
 @runtimes.command()

@@ -8,6 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from edgekit.facts import PLATFORMS
 from edgekit.findings import Finding
 from edgekit.reports import capabilities
 from edgekit.reports.text import plain, size
@@ -85,6 +86,18 @@ def probe(results: Results) -> RenderableType:
 def cleaned(results: Results) -> RenderableType:
     done = (each for each in results.devices or () if each.freed_bytes is not None)
     return Group(*(plain(f"{each.serial}: freed {size(each.freed_bytes or 0)}") for each in done))
+
+
+def runtimes(results: Results) -> RenderableType:
+    rows = (
+        (each.runtime, each.backend, *(each.platforms.get(platform, "-") for platform in PLATFORMS))
+        for each in results.support or ()
+    )
+    legend = Text(
+        "  run: tested with the real library.  emulated: under qemu, or on a software NPU or GPU.\n", "dim"
+    )
+    legend += Text("  not run: built from its makers' documentation.  None was on a physical phone.\n", "dim")
+    return Group(table(("runtime", "backend", *PLATFORMS), rows), legend, packages(results))
 
 
 def packages(results: Results) -> RenderableType:

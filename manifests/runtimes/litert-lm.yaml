@@ -24,6 +24,11 @@ options:
   vision_backend: {help: For the vision encoder; passed as it is, setting: vision_backend}
   audio_backend: {help: For the audio encoder; passed as it is, setting: audio_backend}
 
+support:
+  cpu: {android-arm64: not run, android-x86_64: run, linux-aarch64: not run, linux-x86_64: run}
+  gpu: {android-arm64: not run, android-x86_64: not run, linux-aarch64: not run, linux-x86_64: emulated}
+  npu: {android-arm64: not run, linux-aarch64: not run, linux-x86_64: not run}
+
 backends:
   cpu:
     setups:

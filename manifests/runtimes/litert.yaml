@@ -24,6 +24,11 @@ evidence:
 options:
   threads: {help: CPU threads, type: unsigned, min: 1, max: 1024, setting: options.xnnpack/num_threads}
 
+support:
+  cpu: {android-arm64: emulated, android-x86_64: run, linux-aarch64: emulated, linux-x86_64: run}
+  gpu: {android-arm64: not run, android-x86_64: not run, linux-aarch64: not run, linux-x86_64: emulated}
+  npu: {android-arm64: not run, linux-aarch64: not run, linux-x86_64: emulated}
+
 backends:
   cpu:
     capabilities: {dynamic_shapes: true, profiling: true, buffer_types: true}

@@ -36,6 +36,11 @@ options:
   batch: {help: Tokens that are computed at once, type: unsigned, min: 1, max: 65536, setting: --ubatch-size}
   context: {help: The most tokens that it holds, type: unsigned, min: 1, max: 16777216, setting: context}
 
+support:
+  cpu: {android-arm64: not run, android-x86_64: not run, linux-aarch64: not run, linux-x86_64: run}
+  gpu: {android-arm64: not run, android-x86_64: not run, linux-aarch64: not run, linux-x86_64: emulated}
+  npu: {android-arm64: not run, linux-aarch64: not run}
+
 backends:
   cpu:
     setups:

@@ -22,6 +22,13 @@ options:
     setting: log_level
   plugin: {help: "A custom provider's library, given with --libs", setting: plugin}
 
+support:
+  cpu: {android-arm64: not run, android-x86_64: not run, linux-aarch64: emulated, linux-x86_64: run}
+  gpu: {android-arm64: not run, android-x86_64: not run, linux-aarch64: not run, linux-x86_64: emulated}
+  npu: {android-arm64: not run, linux-aarch64: not run, linux-x86_64: emulated}
+  xnnpack: {android-arm64: not run, android-x86_64: not run, linux-aarch64: not run, linux-x86_64: not run}
+  nnapi: {android-arm64: not run, android-x86_64: not run}
+
 backends:
   cpu:
     capabilities: {dynamic_shapes: true, profiling: true}
