@@ -174,3 +174,29 @@ def tflite_precompiled(path, maker, soc, shape=(1, 8, 8, 4)):
     model.model.buffers.append(stamp)
     model.model.metadata = [entry]
     return model.save(path)
+
+
+def tflite_classifier(path, *kinds, batch=1):
+    """Convolution, pooling, these operators, a dense layer and softmax: what every .tflite runtime has."""
+    random, model = np.random.default_rng(0), Tflite()
+    graph = model.subgraph()
+
+    def weights(name, *shape):
+        return graph.constant(name, random.uniform(-0.3, 0.3, shape))
+
+    def op(kind, inputs, name, shape, options, **fields):
+        result = graph.op(kind, inputs, name, (batch, *shape), options=options, output=name == "y")
+        vars(graph.table.operators[-1].builtinOptions).update(fields)
+        return result
+
+    last = graph.input("x", (batch, 16, 16, 3))
+    inputs = [last, weights("filter", 8, 3, 3, 3), weights("bias", 8)]
+    last = op("CONV_2D", inputs, "conv", (16, 16, 8), "Conv2DOptions", strideW=1, strideH=1)
+    window = dict.fromkeys(("strideW", "strideH", "filterWidth", "filterHeight"), 4)
+    last = op("MAX_POOL_2D", [last], "pool", (4, 4, 8), "Pool2DOptions", **window)
+    for step, kind in enumerate(kinds, 1):
+        last = graph.op(kind, [last], f"step{step}", (batch, 4, 4, 8))
+    inputs = [last, weights("matrix", 10, 128), weights("offset", 10)]
+    last = op("FULLY_CONNECTED", inputs, "dense", (10,), "FullyConnectedOptions")
+    op("SOFTMAX", [last], "y", (10,), "SoftmaxOptions", beta=1.0)
+    return model.save(path)

@@ -31,11 +31,11 @@ APT::Install-Recommends "false";
 
 
 class Apt:
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, release: str = RELEASE):
         self._folder = folder
         for name in ("empty", "lists/partial", "archives/partial"):
             (folder / name).mkdir(parents=True)
-        (folder / "sources.list").write_text(_sources())
+        (folder / "sources.list").write_text(_sources(release))
         (folder / "apt.conf").write_text(_SETTINGS.format(folder=folder))
         self._get("update", "--error-on=any")
 
@@ -53,8 +53,8 @@ class Apt:
         return output_of("apt-get", "-c", self._folder / "apt.conf", *arguments, cwd=self._folder, fix=_FIX)
 
 
-def _sources() -> str:
-    """The mirrors that this machine already uses, plus backports, where adbd is."""
+def _sources(release: str) -> str:
+    """The mirrors that this machine already uses, plus backports, where adbd is; or another release on them."""
     # --no-release-info reads only the sources, so it works before the first `apt-get update`.
     query = ("indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)", "Component: main")
     mirrors: dict[str, str] = {}
@@ -65,6 +65,8 @@ def _sources() -> str:
     if RELEASE not in mirrors:
         raise BenchError(f"apt's sources have no `{RELEASE} main` entry. {_FIX}")
     mirrors[f"{RELEASE}-backports"] = mirrors[RELEASE]
+    if release != RELEASE:
+        mirrors = {release: mirrors[RELEASE]}
     return "".join(
         f"deb [arch=amd64 signed-by={_KEYRING}] {mirror} {suite} main\n" for suite, mirror in mirrors.items()
     )

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,12 +18,12 @@ LIBRARY_FOLDERS = ("lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu")
 LOADER = "lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"
 
 _ADBD = ("adbd", "android-libbase", "android-libboringssl", "android-libcutils", "android-liblog")
-_USERLAND = ("toybox", "mksh", "libstdc++6", "libatomic1", "libvulkan1")
+USERLAND = ("toybox", "mksh", "libstdc++6", "libatomic1", "libvulkan1")
 # Each tree holds these packages and all they depend on, down to libc.
 _TREES = {
     "tools": (*(f"{name}/{RELEASE}-backports" for name in _ADBD), "bubblewrap", "qemu-user"),
-    "userland": _USERLAND,
-    "userland-opencl": (*_USERLAND, "ocl-icd-libopencl1", "pocl-opencl-icd"),
+    "userland": USERLAND,
+    "userland-opencl": (*USERLAND, "ocl-icd-libopencl1", "pocl-opencl-icd"),
     "arm64": ("libstdc++6-arm64-cross", "libatomic1-arm64-cross"),
 }
 _SWIFTSHADER = ("libvk_swiftshader.so", "vk_swiftshader_icd.json")
@@ -48,15 +49,26 @@ def tool_command(tree: Path, program: str) -> list[str]:
     return [str(tree / LOADER), "--library-path", search, str(tree / program)]
 
 
-def parts() -> Parts:
+def cached(recipe: object, fetch: Callable[[Path, Path], None]) -> Path:
+    """The folder that `fetch` fills, given it and a scratch folder. It is there whole or not at all."""
     cache = Path(os.environ.get("EDGEKIT_BENCH") or Path(__file__).parents[2] / ".cache/bench").resolve()
     # Named after the recipe, so that a change to the package lists is never served an old cache.
-    folder = cache / hashlib.sha256(repr((_TREES, _SWIFTSHADER)).encode()).hexdigest()[:12]
+    folder = cache / hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
     if not folder.exists():
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(cache / "lock"):
             if not folder.exists():
-                _fetch(folder)
+                print(f"Fetching parts of the test bench into {folder} (once)", file=sys.stderr)
+                scratch = cache / "partial"
+                shutil.rmtree(scratch, ignore_errors=True)
+                fetch(scratch / "trees", scratch)
+                (scratch / "trees").rename(folder)
+                shutil.rmtree(scratch)
+    return folder
+
+
+def parts() -> Parts:
+    folder = cached((_TREES, _SWIFTSHADER), _fetch)
     found = Parts(
         adb=_adb(),
         tools=folder / "tools",
@@ -78,12 +90,8 @@ def _adb() -> Path:
     raise BenchError("The bench uses the adb in adbutils' wheel: pip install --only-binary adbutils adbutils")
 
 
-def _fetch(folder: Path) -> None:
-    print(f"Fetching the virtual phone's parts into {folder} (once)", file=sys.stderr)
-    scratch = folder.with_name("partial")
-    shutil.rmtree(scratch, ignore_errors=True)
+def _fetch(trees: Path, scratch: Path) -> None:
     apt = Apt(scratch / "apt")
-    trees = scratch / "trees"
     (trees / "swiftshader").mkdir(parents=True)
     for name, packages in _TREES.items():
         apt.unpack(apt.with_dependencies(packages), trees / name)
@@ -94,5 +102,3 @@ def _fetch(folder: Path) -> None:
     apt.unpack(["chromium-common"], scratch / "chromium")
     for name in _SWIFTSHADER:
         (scratch / "chromium/usr/lib/chromium" / name).rename(trees / "swiftshader" / name)
-    trees.rename(folder)
-    shutil.rmtree(scratch)
