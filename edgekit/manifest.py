@@ -75,6 +75,14 @@ class ManifestModel(Settings, frozen=True, kw_only=True, omit_defaults=True):
 
     name: str
     path: str
+    group: str | None = None
+    """For a model that is listed once for each of several runtimes: its name in the spec and the results."""
+    compared_with: str | None = None
+    """The one of those whose run on the CPU is the reference."""
+
+    @property
+    def label(self) -> str:
+        return self.group or self.name
 
 
 class Manifest(Struct, frozen=True, kw_only=True):

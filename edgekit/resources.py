@@ -11,6 +11,7 @@ _SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKA
 
 CATALOG = _SHIPPED / "manifests"
 TEMPLATES = _SHIPPED / "device_templates"
+ADAPTER_HEADER = _SHIPPED / "runner" / "edgekit_adapter.h"
 DEFAULT_OUT = "edgekit-out"
 
 

@@ -23,6 +23,17 @@ class Operator(Struct, frozen=True):
     reason: str | None = None
 
 
+class AssignedOperator(Struct, frozen=True, omit_defaults=True):
+    op: str
+    name: str | None
+    provider: str
+    """The runtime's own name for the backend that ran it."""
+    refused: dict[str, str] = {}
+    """The backends that would not, each with its reason."""
+    ms: dict[str, float] = {}
+    """Its time on each backend that takes it, if they were measured against each other."""
+
+
 class Placement(Struct, frozen=True):
     verdict: Verdict
     nodes: dict[str, int] = {}
@@ -31,6 +42,8 @@ class Placement(Struct, frozen=True):
     """The part of the nodes on the backend, not counting quantisation at the edges or of constants."""
     evidence: str = ""
     on_cpu: tuple[Operator, ...] = ()
+    assignment: tuple[AssignedOperator, ...] = ()
+    """Every operator, for a runtime that has several backends of its own."""
 
 
 class Latency(Struct, frozen=True):
@@ -130,6 +143,8 @@ class Run(Struct, frozen=True):
     """The accelerators that the runtime's build offered; the devices found are in the facts."""
     devices: tuple[BackendDescriptor, ...] = ()
     """Those that the runtime itself found, if it lists them."""
+    capabilities: dict[str, bool] = {}
+    """What the library itself says that the backend can do."""
     options: dict[str, OptionValue] = {}
     placement: Placement | None = None
     load_ms: float | None = None

@@ -23,7 +23,8 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How to run a model. The spec's top level, a model, an override and the flags each give some, in
     rising order of precedence."""
 
-    runtime: str | None = None
+    runtime: str | tuple[str, ...] | None = None
+    """One or several. The outputs of all are compared with those of the first one's CPU."""
     backends: tuple[Backend, ...] | None = None
     each: bool | None = None
     options: dict[Backend, dict[str, OptionValue]] = {}
@@ -48,6 +49,11 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     checks: bool | None = None
     profile: bool | None = None
     diagnose: bool | None = None
+
+    @property
+    def runtimes(self) -> tuple[str, ...]:
+        names = self.runtime.split(",") if isinstance(self.runtime, str) else self.runtime or ()
+        return tuple(dict.fromkeys(name.strip().lower() for name in names if name.strip()))
 
     def overlaid(self, other: "Settings") -> Self:
         """With the other's values wherever it has any; options, dims and libs add up."""

@@ -13,7 +13,9 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 HERE = Path(__file__).parent
 BUILD = HERE / "build"
-SOURCES = sorted(path.relative_to(HERE) for pattern in ("*.c", "adapters/*.c", "probes/*.c") for path in HERE.glob(pattern))
+SOURCES = sorted(
+    path.relative_to(HERE) for pattern in ("*.c", "adapters/*.c", "probes/*.c") for path in HERE.glob(pattern)
+)
 FLAGS = [
     *("-std=gnu11", "-O2", "-g0", "-D_GNU_SOURCE", "-fno-sanitize=all"),
     *("-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"),
@@ -26,7 +28,20 @@ def zig(*arguments: str | Path) -> None:
 
 def build_linux(cpu: str, program: Path) -> None:
     # Before glibc 2.34, a library that uses threads can be loaded only into a program linked for them.
-    zig("cc", "-target", f"{cpu}-linux-gnu.2.27", *FLAGS, "-fPIE", "-pie", "-s", *SOURCES, "-ldl", "-lpthread", "-o", program)
+    zig(
+        "cc",
+        "-target",
+        f"{cpu}-linux-gnu.2.27",
+        *FLAGS,
+        "-fPIE",
+        "-pie",
+        "-s",
+        *SOURCES,
+        "-ldl",
+        "-lpthread",
+        "-o",
+        program,
+    )
 
 
 def build_android(cpu: str, program: Path) -> None:
@@ -43,7 +58,14 @@ def build_android(cpu: str, program: Path) -> None:
             names = [line for line in listing.read_text().splitlines() if not line.startswith("#")]
             library = Path(scratch, listing.stem + ".so")
             library.with_suffix(".c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
-            zig(*compiler, "-w", "-fno-sanitize=all", library.with_suffix(".c"), "-o", library.with_suffix(".o"))
+            zig(
+                *compiler,
+                "-w",
+                "-fno-sanitize=all",
+                library.with_suffix(".c"),
+                "-o",
+                library.with_suffix(".o"),
+            )
             zig("ld.lld", "-shared", "-soname", library.name, library.with_suffix(".o"), "-o", library)
             parts.append(library)
         zig(
@@ -84,9 +106,12 @@ class RunnerHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = HERE.parent
         shipped = [*build_all(), root / "manifests", root / "device_templates"]
+        shipped += [HERE / "edgekit_adapter.h", *HERE.glob("adapters/*.cpp")]  # built on the user's computer
         if version != "editable":  # an editable install reads them from the checkout
             for path in shipped:
-                build_data["force_include"][str(path)] = f"edgekit/_shipped/{path.relative_to(root).as_posix()}"
+                build_data["force_include"][str(path)] = (
+                    f"edgekit/_shipped/{path.relative_to(root).as_posix()}"
+                )
 
 
 if __name__ == "__main__":

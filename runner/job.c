@@ -49,6 +49,7 @@ struct job parse_job(char **arguments) {
         .inputs = allocate(count, sizeof *job.inputs),
         .input_files = allocate(count, sizeof *job.input_files),
         .settings = allocate(count, sizeof *job.settings),
+        .output_names = allocate(count, sizeof *job.output_names),
     };
     while (*arguments) {
         const char *flag = *arguments++;
@@ -60,6 +61,7 @@ struct job parse_job(char **arguments) {
         else if (same(flag, "--runs")) job.runs = parse_int(take(&arguments, flag));
         else if (same(flag, "--warmup")) job.warmup = parse_int(take(&arguments, flag));
         else if (same(flag, "--samples")) job.samples = parse_int(take(&arguments, flag));
+        else if (same(flag, "--output")) job.output_names[job.output_count++] = take(&arguments, flag);
         else if (same(flag, "--set")) {
             struct setting *setting = &job.settings[job.setting_count++];
             setting->key = take(&arguments, flag);

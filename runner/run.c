@@ -8,8 +8,23 @@
 
 #include "adapter.h"
 
+static const struct adapter *load_adapter(const char *path) {
+    static const struct runner runner = {
+        ADAPTER_VERSION, fail, job_setting, measure_tensor, record_begin, record_text, record_int, record_end,
+    };
+    void *entry = require_symbol(open_library(path), "edgekit_adapter");
+    const struct adapter *adapter = ((const struct adapter *(*)(const struct runner *))entry)(&runner);
+    if (!adapter) fail("%s was not built for version %d of the adapter table", path, ADAPTER_VERSION);
+    if (!adapter->open || !adapter->load || !adapter->describe || !adapter->set_input || !adapter->invoke ||
+        !adapter->outputs || !adapter->close)
+        fail("%s leaves a function out of the adapter table", path);
+    return adapter;
+}
+
+/* A built-in adapter by its name, or an adapter library by its path. */
 static const struct adapter *find_adapter(const char *name) {
-    static const struct adapter *const adapters[] = {&litert_adapter, &onnxruntime_adapter};
+    if (strchr(name, '/')) return load_adapter(name);
+    static const struct adapter *const adapters[] = {&litert_adapter, &onert_adapter, &onnxruntime_adapter};
     for (size_t i = 0; i < COUNT(adapters); i++)
         if (same(adapters[i]->name, name)) return adapters[i];
     fail("there is no adapter named '%s'", name);
@@ -89,9 +104,9 @@ static void infer(const struct adapter *adapter, const struct job *job) {
 
 int run_command(char **arguments) {
     struct job job = parse_job(arguments);
-    const struct adapter *adapter = find_adapter(job.adapter);
 
     record_stage("open");
+    const struct adapter *adapter = find_adapter(job.adapter);
     adapter->open(&job);
     record_stage("load");
     int64_t start = now_ns();

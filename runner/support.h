@@ -22,7 +22,7 @@ void record_end(void);
 void record_stage(const char *name);
 
 /* Records and prints the message, and exits with status 1. */
-_Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
 
 /* Zeroed memory, never NULL. */
 void *allocate(size_t count, size_t size);

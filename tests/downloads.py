@@ -10,6 +10,8 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+from tests.virtual_phone.armnn import armnn, armnn_for_arm64
+
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / ".cache" / "downloads"
 CACHE = ROOT / ".cache" / "edgekit"
@@ -24,6 +26,7 @@ SMOLLM = MODELS / "smollm2.gguf"
 LLAMA_CPP = FOLDER / "llama.cpp-9222"
 LAVAPIPE = FOLDER / "lavapipe-26.2.3"
 """A software Vulkan driver with the 16-bit storage that llama.cpp needs and SwiftShader lacks."""
+ADAPTER_EXAMPLE = ROOT / "manifests" / "examples" / "adapter"
 MINILM = MODELS / "minilm.onnx"
 
 # Whole wheels: for a package index on loopback, and for --libs.
@@ -42,6 +45,9 @@ _RUNTIMES = [
     ("litert", "linux-aarch64", ["cpu"]),
     ("onnxruntime", "linux-aarch64", ["cpu", "npu"]),
     ("litert", "android-arm64", ["cpu"]),
+    ("onert", "linux-x86_64", ()),
+    ("onert", "linux-aarch64", ()),
+    ("tflite-c", "linux-x86_64", ()),
     ("litert", "android-x86_64", ["cpu"]),
 ]
 
@@ -61,6 +67,8 @@ def prepare():
     _fetch_language_model()
     _fetch_conda(LLAMA_CPP, "llama.cpp ==9222 cpu_mkl*")
     _fetch_conda(LAVAPIPE, "mesa-lavapipe ==26.2.3")
+    armnn()
+    armnn_for_arm64()
     _fetch_wheelhouse()
     return environment
 
@@ -89,7 +97,7 @@ def _fetch_runtimes():
     from edgekit.api.models import demo_model
 
     for name, platform, backends in _RUNTIMES:
-        results = edgekit.fetch_runtime(name, platform, backends=backends)
+        results = edgekit.fetch_runtime(name, platform, backends=backends, catalog=ADAPTER_EXAMPLE)
         if results.status != "passed":
             sys.exit(results.findings[0].message)
     demo_model(edgekit.Progress())

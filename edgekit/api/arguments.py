@@ -1,7 +1,7 @@
 """Turns the arguments of the public functions into the types that the rest of edgekit works with."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -35,7 +35,7 @@ class DeviceArguments(TypedDict, total=False):
 class RunArguments(DeviceArguments, total=False):
     """The settings of a spec, by the same names."""
 
-    runtime: str | None
+    runtime: str | Sequence[str] | None
     backends: str | Iterable[str] | None
     each: bool | None
     options: Mapping[str, Mapping[str, OptionValue]] | Iterable[BackendOptions]

@@ -139,7 +139,9 @@ def _exists(path: File) -> bool:
 
 
 def _runtime(catalog: Catalog, settings: Settings, model: Model | None) -> Runtime | None:
-    name, kind = settings.runtime, model.format if model else None
+    name, kind = next(iter(settings.runtimes), None), model.format if model else None
+    if len(settings.runtimes) > 1:
+        raise UsageError("--runtime: validate takes one runtime at a time.", "Run it once for each.")
     if settings.backends is not None and len(set(settings.backends)) < max(1, len(settings.backends)):
         raise UsageError("--backend: the list of backends is empty or repeats one.", "Name each once.")
     # LiteRT-LM reaches an accelerator through LiteRT's files.

@@ -73,6 +73,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     """How large that cache gets, as a part of the model's size."""
     needs: str | None = None
     """A pattern for a library of the device's own, without which the backend is not tried by default."""
+    on_request: bool = False
+    """Whether it is tried only when it is named."""
     uses_native_library: tuple[tuple[str, ...], ...] = ()
     """Each entry lists alternatives."""
 
@@ -97,6 +99,8 @@ class BackendEntry(Struct, frozen=True):
     """The first whose conditions hold is used. The NPU has none: each vendor's template decides."""
     options: dict[str, Option] = {}
     capabilities: dict[str, OptionValue] = {}
+    alias: str | None = None
+    """Its other name: options that are given for that hold for it too."""
 
 
 class Custom(Struct, frozen=True):
@@ -104,6 +108,28 @@ class Custom(Struct, frozen=True):
 
     name_setting: str
     option_prefix: str
+    """{backend} and {type} stand for the backend's name and the type of the option's value."""
+
+
+class Build(Struct, frozen=True):
+    """How an adapter library is compiled. It is linked against the backend's `files`."""
+
+    source: str
+    """A C or C++ file, relative to the catalog's file."""
+    header: str | None = None
+    """One of the SDK's, by which its include folder is found among the user's files."""
+    flags: tuple[str, ...] = ()
+
+
+class Assignment(Struct, frozen=True):
+    """For a runtime that takes a backend for each operator, and has no fallback of its own."""
+
+    option: str
+    """The option that carries it, in the form 0=a;3=b."""
+    default: str
+    """The backend for the operators that another refuses."""
+    target_setting: str
+    """The setting that names the backend for all other operators."""
 
 
 class Evidence(Struct, frozen=True):
@@ -115,6 +141,8 @@ class Evidence(Struct, frozen=True):
     """A pattern with the groups `delegated`, and `remaining` or `total`."""
     unsupported: tuple[str, ...] = ()
     """Patterns with the group `op`, or `code` for its number, and perhaps `reason`."""
+    refusal: str | None = None
+    """A pattern for why it refused a model, with the group `reason`, and perhaps the operator's `index`."""
     fell_back: dict[str, str] = {}
     """By backend."""
     proven: dict[str, str] = {}
@@ -145,6 +173,10 @@ class Runtime(Struct, frozen=True, kw_only=True):
     name: str
     title: str
     adapter: str = ""
+    """One of the runner's own, or the file name of an adapter library."""
+    build: Build | None = None
+    on_request: bool = False
+    """Whether it is passed over as the default for a format that another runtime takes."""
     command: str | None = None
     """In place of an adapter: the template of a shell script that starts the runtime's own program."""
     report: Report = Report()
@@ -158,7 +190,8 @@ class Runtime(Struct, frozen=True, kw_only=True):
     on_demand: tuple[str, ...] = ()
     """Patterns for libraries that are taken from the user's files only for a backend that needs them."""
     companions: tuple[str, ...] = ()
-    """Patterns for libraries that it loads by name: those among the user's files are all taken."""
+    """Patterns for libraries that it loads by name: those in the user's files and its package are all taken."""
+    assignment: Assignment | None = None
     dim_prefix: str | None = None
     """For a runtime that can fix a named dimension before it compiles: how that setting begins."""
     options: dict[str, Option] = {}
@@ -174,6 +207,10 @@ class Runtime(Struct, frozen=True, kw_only=True):
     def is_reported(self) -> bool:
         """Whether a run gives figures and text, and no tensors."""
         return self.generates or self.command is not None
+
+    @property
+    def has_adapter_library(self) -> bool:
+        return self.adapter.endswith(".so")
 
     def entry(self, backend: Backend) -> BackendEntry | None:
         return self.backends.get(Backend(backend.lower()))
@@ -192,7 +229,8 @@ class Runtime(Struct, frozen=True, kw_only=True):
 
 def load_runtimes(folders: Sequence[Path]) -> dict[str, Runtime]:
     found = (_checked(documents.load(path, Runtime)) for path in documents.files_in(folders, "runtimes"))
-    runtimes = {runtime.name.lower(): runtime for runtime in found}
+    by_name = {runtime.name.lower(): runtime for runtime in found}
+    runtimes = dict(sorted(by_name.items(), key=lambda item: item[1].on_request))
     for name, runtime in runtimes.items():
         if lender := runtimes.get(runtime.npu_of or ""):
             lent = (replace(each, backends=("npu",)) for each in lender.packages if "npu" in each.backends)
@@ -201,7 +239,7 @@ def load_runtimes(folders: Sequence[Path]) -> dict[str, Runtime]:
 
 
 def _checked(document: documents.Document[Runtime]) -> Runtime:
-    runtime = document.value
+    runtime, build = document.value, document.value.build
     if bool(runtime.adapter) == bool(runtime.command):
         raise UsageError(
             f"{document.place()}: a runtime needs an 'adapter' or a 'command'.", "Give one of them."
@@ -220,4 +258,13 @@ def _checked(document: documents.Document[Runtime]) -> Runtime:
                 except re.error as problem:
                     message = f"{document.place(key)}: '{pattern}' is not a regular expression: {problem}."
                     raise UsageError(message, "Correct it.") from None
-    return runtime
+    if (build or runtime.has_adapter_library) and not re.fullmatch(r"[\w.+-]+\.so", runtime.adapter):
+        message = f"{document.place('adapter')}: '{runtime.adapter}' cannot name an adapter library."
+        raise UsageError(message, "Give a file name such as libmine.so, and pass its folder with --libs.")
+    if runtime.assignment and runtime.assignment.option not in runtime.options:
+        raise UsageError(
+            f"{document.place('assignment')}: it names no option of the runtime.", "Add the option."
+        )
+    return replace(
+        runtime, build=build and replace(build, source=str((document.path.parent / build.source).resolve()))
+    )

@@ -31,7 +31,7 @@ def complete(
     compiles = not model.precompiled if model else bool(subject.named("libLiteRtCompilerPlugin_*"))
     added, missing, optional = [], [], []
     for place, file in enumerate(entry.files):
-        if subject.named(file.name) or (place == 0 and has_runtime):
+        if subject.named(file.name, f"{file.name}.[0-9]*") or (place == 0 and has_runtime):
             continue
         package = runtime.package(file.package or "", subject.facts.platform)
         vendor = rules.npu.vendors.get(rules.vendor_of(file.name) or "")

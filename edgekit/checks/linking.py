@@ -56,8 +56,14 @@ class _Linker:
         self._known = cache(self._rules.library)
         # The runtime is loaded first, so the linker also knows it by its soname.
         runtimes = [each for each in subject.on_cpu.values() if subject.is_runtime(each)]
+        # So is a file such as libfoo.so.2.0.8 whose link an archive left out: it is pushed under its soname.
+        versioned = [
+            each
+            for each in subject.on_cpu.values()
+            if each.elf and each.name.startswith(f"{each.elf.soname}.")
+        ]
         self._ours = {
-            each.elf.soname: each for each in runtimes if each.elf and each.elf.soname
+            each.elf.soname: each for each in runtimes + versioned if each.elf and each.elf.soname
         } | subject.on_cpu
         self._closures = {name: self._closure(name) for name in self._ours}
         # Android's linker, unlike glibc's, shows no later library what was opened with RTLD_GLOBAL.

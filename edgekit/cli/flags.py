@@ -93,7 +93,9 @@ devices = _together(
 )
 
 settings = _together(
-    click.option("--runtime", metavar="NAME", help="[default: by the model's format]"),
+    click.option(
+        "--runtime", metavar="A,B", help="One, or several to compare. [default: by the model's format]"
+    ),
     backends,
     click.option(
         "--each", is_flag=True, default=None, help="Run every backend, not only the first that works."

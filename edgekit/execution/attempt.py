@@ -1,18 +1,22 @@
 """One model on one backend: run it, and judge whether it works."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from edgekit.backends import Backend
 from edgekit.execution import comparison, diagnosis
+from edgekit.execution.assignment import Assigner
 from edgekit.execution.launch import BadAnswer, Outcome, Outputs
 from edgekit.execution.session import Session
 from edgekit.findings import Finding, error, warning
+from edgekit.formats.model import Node
 from edgekit.formats.record import Record
 from edgekit.judging import findings as words
 from edgekit.judging import profile
+from edgekit.judging.assignment import refusal_in
 from edgekit.judging.failures import explain, judge_failure
 from edgekit.judging.measurements import measured, single_time
 from edgekit.judging.placement import is_placed, judge_placement, used_cache
@@ -30,6 +34,7 @@ class Attempt:
         self._graph = self._job.graph(self._model, entry.path)
         self._folder = self._job.out.place(session.folder, entry.backend)
         self._findings: list[Finding] = []
+        self._assigner = self._runtime.assignment and Assigner(session, entry, self._runtime)
 
     def make(self) -> Run:
         try:
@@ -44,12 +49,16 @@ class Attempt:
         outcome = session.launch(self._backend)
         if outcome.cache == "used" and outcome.status and not outcome.timed_out:
             outcome = session.launch(self._backend)  # run.sh has dropped the cache, which may be to blame
+        if self._assigner:
+            outcome = self._assigner.settle(outcome)
+            self._run = replace(self._run, options=self._run.options | self._assigner.options)
         log = self._job.out.write(self._folder / "log.txt", outcome.log)
         shown = self._runtime.evidence.emulated
         emulated = self._run.emulated or bool(shown and re.search(shown, outcome.log))
         self._run = replace(measured(self._run, outcome.record), log=log, emulated=emulated)
+        self._findings += words.ignored_options(outcome.record)
         if not outcome.completed:
-            self._findings += self._buffer_findings() + self._with_shapes(self._failure(outcome))
+            self._findings += self._buffer_findings() + self._with_shapes(self._refusal(outcome))
             return
         if outcome.status:
             self._findings += [replace(each, severity="warning") for each in self._failure(outcome)]
@@ -65,6 +74,22 @@ class Attempt:
         signatures, timeout = self._job.catalog.signatures, self._session.limits.timeout
         return judge_failure(outcome.status, outcome.record, outcome.log, signatures, timeout)
 
+    def _refusal(self, outcome: Outcome) -> list[Finding]:
+        """The failure, with the operator that the runtime refused if that is known."""
+        causes = self._failure(outcome)
+        named = (
+            self._assigner.refusal if self._assigner else refusal_in(outcome.log, self._runtime, self._graph)
+        )
+        if not named:
+            return causes
+        return [named, *(each for each in causes if each.code not in (named.code, "run-failed"))]
+
+    def _arguments(self, nodes: Sequence[Node] | None = None) -> Sequence[str]:
+        """What repeats this attempt's run, for the whole model or for some of its operators."""
+        return (
+            self._assigner.repeating(self._graph.nodes if nodes is None else nodes) if self._assigner else ()
+        )
+
     def _judge_placement(self, outcome: Outcome) -> bool:
         session, evidence, record, log = self._session, self._runtime.evidence, outcome.record, outcome.log
         cold_ms = warm_ms = None
@@ -74,6 +99,7 @@ class Attempt:
             if used_cache(record, log, evidence):
                 record, log = cold, session.launcher.read(outcome.folder, "cold.txt").decode(errors="replace")
         placement = judge_placement(self._backend, record, log, self._graph, evidence)
+        placement = self._assigner.explained(placement) if self._assigner else placement
         placed = is_placed(placement, session.limits.min_delegated)
         if outcome.cache == "written" and placed:
             session.tell(f"loading from the cache on the {self._backend}")
@@ -123,7 +149,7 @@ class Attempt:
 
     def _judge_accuracy(self, outputs: Outputs) -> None:
         session, model = self._session, self._model
-        own_reference = model.reference in (None, self._entry.path)
+        own_reference = model.reference in (None, self._entry.path) and not model.compared_with
         if expected := self._job.expected(model):
             accuracy = comparison.against_files(outputs, self._graph, expected, session.rule)
         elif self._backend == Backend.CPU and own_reference:
@@ -135,12 +161,19 @@ class Attempt:
             accuracy = Accuracy("unchecked", reference)
         else:
             label = f"{Path(model.reference).name} on the CPU" if model.reference else "the CPU's"
+            if model.compared_with and not model.reference:
+                standard = session.deployment.references[model.name].entry.runtime
+                label = f"{self._job.catalog.runtime(standard).title} on the CPU"
             its_graph = self._job.graph(model, model.reference)
             accuracy = comparison.against_run(outputs, self._graph, reference, its_graph, session.rule, label)
             if accuracy.verdict == "wrong" and not model.reference and diagnosis.is_wanted(session):
                 wrong = next(each for each in accuracy.outputs if each.verdict == "wrong")
                 first = diagnosis.diagnose(
-                    session, self._backend, wrong, reference.array(wrong.name, wrong.worst_sample)
+                    session,
+                    self._backend,
+                    wrong,
+                    reference.array(wrong.name, wrong.worst_sample),
+                    self._arguments,
                 )
                 accuracy = replace(accuracy, first_wrong_op=first)
         can_diagnose = not (expected or model.reference or diagnosis.is_wanted(session))
@@ -153,7 +186,7 @@ class Attempt:
         session.tell(f"profiling on the {backend}")
         settings = [word for key, value in self._entry.profiling.items() for word in ("--set", key, value)]
         counts = ("--samples", "1", "--warmup", "0", "--runs", str(_PROFILED_RUNS))
-        outcome = session.launch(backend, "--profile", *counts, *settings, cached=False)
+        outcome = session.launch(backend, "--profile", *counts, *settings, *self._arguments(), cached=False)
         trace, cycles = (
             session.launcher.read(outcome.folder, name) for name in ("profile.json", "operators.csv")
         )

@@ -68,7 +68,7 @@ class Deployment:
         self.candidates: dict[str, list[Candidate]] = {}
         self.references: dict[str, Candidate] = {}
         for model in manifest.models:
-            self._add_model(model, manifest.backends_of(model))
+            self._add_model(model, manifest)
 
         refused = {
             (each.entry.model, each.entry.backend): each.entry.unavailable(each.findings[0])
@@ -98,7 +98,8 @@ class Deployment:
         self._store.sync(self.installed)
         self.folder = self._store.path(own)
 
-    def _add_model(self, model: ManifestModel, entries: dict[Backend, ManifestBackend]) -> None:
+    def _add_model(self, model: ManifestModel, manifest: Manifest) -> None:
+        entries = manifest.backends_of(model)
         available = [entry for entry in entries.values() if entry.available]
         wanted = [entries[backend] for backend in model.backends or ()] or available or list(entries.values())
         self.candidates[model.name] = candidates = [
@@ -110,9 +111,13 @@ class Deployment:
             if each.status == "passed" and not self._job.catalog.runtime(each.entry.runtime).is_reported
         ]
         to_compare = [
-            each for each in ready if each.backend != Backend.CPU or (model.reference and not each.path)
+            each
+            for each in ready
+            if each.backend != Backend.CPU or model.compared_with or (model.reference and not each.path)
         ]
-        if to_compare and not self._job.expected(model) and (cpu := entries.get(Backend.CPU)):
+        standard = next((each for each in manifest.models if each.name == model.compared_with), model)
+        cpu = manifest.backends_of(standard).get(Backend.CPU)
+        if to_compare and not self._job.expected(model) and cpu:
             self.references[model.name] = self._prepare(model, replace(cpu, path=model.reference), REFERENCE)
 
     def _prepare(self, model: ManifestModel, entry: ManifestBackend, name: str) -> Candidate:
@@ -167,8 +172,9 @@ class Deployment:
             settings |= {runtime.dim_prefix + key: str(size) for key, size in job.inputs(model).fixed.items()}
         if model.buffer_type and name != REFERENCE:
             settings["buffer_type"] = str(buffer_type(model.buffer_type).value)
+        adapter = store.path(libraries, runtime.adapter) if runtime.has_adapter_library else runtime.adapter
         arguments = [
-            ["--adapter", runtime.adapter, "--library", store.path(libraries, next(iter(libraries.files)))],
+            ["--adapter", adapter, "--library", store.path(libraries, next(iter(libraries.files)))],
             [
                 "--model",
                 store.path(files, Path(path).name),
@@ -189,6 +195,7 @@ class Deployment:
             ["--input", tensor.name, tensor.dtype, "x".join(map(str, shape)), store.path(feed.bundle, file)]
             for tensor, shape, file in feed.tensors
         ]
+        arguments += [["--output", tensor.name] for tensor in graph.outputs]
         if runtime.command:
             inputs = {tensor.name: store.path(feed.bundle, file) for tensor, _, file in feed.tensors}
             values: dict[str, object] = {

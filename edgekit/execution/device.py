@@ -49,7 +49,7 @@ def deploy_to(job: Job, device: Device, facts: Facts) -> DeviceResult:
                 runs += _attempts(
                     Session(job, store, deployment, launcher, model)
                 )  # keeps those before a lost link
-                tried = [run for run in runs if run.model == model.name]
+                tried = [run for run in runs if (run.model, run.runtime) == (model.label, model.runtime)]
                 findings += _summary(job, model, tried)
                 statuses.append(_status(tried))
             if any(_names_a_gpu(run) and run.placement and not run.emulated for run in runs):
@@ -91,7 +91,7 @@ def _attempts(session: Session) -> Iterator[Run]:
     for candidate in session.deployment.candidates[model.name]:
         entry = candidate.entry
         run = Run(
-            model.name,
+            model.label,
             entry.runtime,
             entry.backend,
             candidate.status,

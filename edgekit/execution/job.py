@@ -55,7 +55,7 @@ class Job:
 
     def model_bundle(self, path: str) -> Bundle:
         model = self.request.model(path)
-        files = {model.path.name: model.path} | model.companions
+        files = ({} if model.path.is_dir() else {model.path.name: model.path}) | model.companions
         return Bundle({name: self._once(file, partial(Blob.of, file)) for name, file in files.items()})
 
     def inputs(self, model: ManifestModel) -> Inputs:

@@ -150,6 +150,8 @@ class _Builder:
         def is_mapping(kind: Any) -> bool:
             return typing.get_origin(kind) is dict or hasattr(kind, "__struct_fields__")
 
+        if isinstance(node, yaml.SequenceNode):
+            kinds = (*(kind for kind in kinds if typing.get_origin(kind) in (tuple, list)), *kinds)
         return next(
             (kind for kind in kinds if is_mapping(kind) == isinstance(node, yaml.MappingNode)), kinds[0]
         )

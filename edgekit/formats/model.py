@@ -54,6 +54,8 @@ class Graph:
     nodes: tuple[Node, ...]
     is_quantised: bool = False
     """Whether it computes on quantised activations; quantised weights alone do not count."""
+    index: int = 0
+    """Its place among the file's graphs."""
 
     @property
     def is_precompiled(self) -> bool:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from edgekit.errors import UsageError
+from edgekit.formats import nnpackage
 from edgekit.formats.model import NO_GRAPH, Damaged, Graph, Model, Node, Patch
 
-FORMATS = ("tflite", "onnx", "litertlm", "gguf")
+FORMATS = ("tflite", "circle", "nnpackage", "onnx", "litertlm", "gguf")
 _MAGIC = {b"LITERTLM": "litertlm", b"GGUF": "gguf"}
 _LOOKALIKES = {
     b"version https://git-lfs": ("is a Git LFS pointer, not the model itself", "Run `git lfs pull`."),
@@ -26,6 +27,8 @@ class _Reader(Protocol):
 
 def read_model(path: Path, other_formats: Collection[str] = ()) -> Model:
     """A file whose extension is one of the other formats is taken as it is."""
+    if nnpackage.is_package(path):
+        return nnpackage.read(path, read_model)
     with _mapped(path) as data:
         if (extension := path.suffix.lower()[1:]) in other_formats and extension not in FORMATS:
             return Model(path, extension, (NO_GRAPH,))
@@ -43,6 +46,8 @@ def read_for_checks(path: Path) -> Model:
     """Also a bare QNN context, of which only the target is read."""
     from edgekit.formats import qnn_file
 
+    if nnpackage.is_package(path):
+        return read_model(path)
     with _mapped(path) as data:
         if qnn_file.is_context(data):
             return Model(path, "qnn", (), precompiled=qnn_file.target(data))
@@ -56,6 +61,7 @@ def cut_model(model: Model, graph: Graph, node: Node) -> list[Patch]:
 
 
 def _reader(format_name: str) -> _Reader:
+    format_name = "tflite" if format_name == "circle" else format_name
     return cast(
         _Reader, importlib.import_module(f"edgekit.formats.{format_name}_file")
     )  # late: they are slow
@@ -65,6 +71,8 @@ def _format_of(path: Path, head: bytes) -> str:
     suffix = path.suffix.lower()
     if head[4:8] == b"TFL3" or (suffix == ".tflite" and len(head) < 8):
         return "tflite"
+    if head[4:8] == b"CIR0":
+        return "circle"
     for start, format_name in _MAGIC.items():
         if head.startswith(start):
             return format_name

@@ -63,6 +63,37 @@ class Node(Event, frozen=True, tag="node"):
     code: int | None = None
     provider: str | None = None
     partition: int | None = None
+    index: int | None = None
+    """Its place among the operators of the model's file."""
+
+
+class Target(Event, frozen=True, tag="target"):
+    """The provider that the backend which was asked for stands for."""
+
+    provider: str
+
+
+class Step(Event, frozen=True, tag="step"):
+    """One operator's time in one inference of a profiling run. The provider `copy` moves tensors."""
+
+    run: int
+    op: str
+    provider: str
+    ns: int
+    name: str = ""
+    index: int | None = None
+
+
+class Capability(Event, frozen=True, tag="capability"):
+    name: str
+    flag: int
+
+
+class Ignored(Event, frozen=True, tag="ignored"):
+    """An option that will have no effect."""
+
+    option: str
+    reason: str
 
 
 class Delegation(Event, frozen=True, tag="delegation"):
@@ -143,6 +174,10 @@ _DECODER = msgspec.json.Decoder(
     | Output
     | Buffer
     | Node
+    | Target
+    | Step
+    | Capability
+    | Ignored
     | Delegation
     | OffCpu
     | Cache

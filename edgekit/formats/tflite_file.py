@@ -1,4 +1,4 @@
-"""Reads a .tflite flatbuffer without touching its weights."""
+"""Reads a .tflite flatbuffer without touching its weights; or a .circle, whose schema extends that one."""
 
 import mmap
 import re
@@ -12,6 +12,7 @@ from edgekit.formats import bytecode
 from edgekit.formats.model import Damaged, Graph, Model, Node, Patch, Precompiled, Role, Tensor
 
 DISPATCH_OP = "DISPATCH_OP"
+CIRCLE = b"CIR0"
 _CUSTOM = 32
 _OPS: dict[int, str] = {code: name for name, code in vars(tflite.BuiltinOperator).items() if name.isupper()}
 _TYPES: dict[int, str] = {
@@ -42,9 +43,8 @@ def read(path: Path, data: mmap.mmap) -> Model:
         ]
         graphs = graphs or [_graph(model.Subgraphs(0), ops, None)]
         is_precompiled = any(graph.is_precompiled for graph in graphs)
-        return Model(
-            path, "tflite", tuple(graphs), precompiled=_target(model, data) if is_precompiled else None
-        )
+        name = "circle" if data[4:8] == CIRCLE else "tflite"
+        return Model(path, name, tuple(graphs), precompiled=_target(model, data) if is_precompiled else None)
     except (struct.error, IndexError, TypeError, ValueError, AttributeError) as problem:
         raise Damaged from problem
 
@@ -133,7 +133,8 @@ def _op(code: Any) -> str:
     LiteRT's compilers leave at 0."""
     table = code._tab
     newer = struct.unpack_from("<i", table.Bytes, table.Pos + table.Offset(10))[0] if table.Offset(10) else 0
-    number = max(newer, code.DeprecatedBuiltinCode())
+    older = code.DeprecatedBuiltinCode()
+    number = min(newer, older) if min(newer, older) < 0 else max(newer, older)  # Circle's own are negative
     return _text(code.CustomCode()) or "CUSTOM" if number == _CUSTOM else op_name(number)
 
 
@@ -149,7 +150,14 @@ def _graph(subgraph: Any, ops: list[str], signature: Any) -> Graph:
     nodes = tuple(_node(each, ops[each.OpcodeIndex()], tensors) for each in _each(subgraph, "Operators"))
     is_quantised = any(_scale(tensors[int(output)]) for node in nodes for output in node.outputs)
     key = _text(signature.SignatureKey()) if signature else None
-    return Graph(key, edge("Inputs"), edge("Outputs"), nodes, is_quantised)
+    return Graph(
+        key,
+        edge("Inputs"),
+        edge("Outputs"),
+        nodes,
+        is_quantised,
+        signature.SubgraphIndex() if signature else 0,
+    )
 
 
 def _node(operator: Any, op: str, tensors: list[Any]) -> Node:

@@ -5,6 +5,7 @@ from collections import Counter
 
 from edgekit.backends import Backend
 from edgekit.findings import Finding, Severity, error, info, warning
+from edgekit.formats.record import Ignored, Record
 from edgekit.judging.placement import BOOKKEEPING
 from edgekit.results import Accuracy, Placement
 
@@ -20,6 +21,13 @@ def dynamic_shape(backend: Backend, open_dimensions: dict[str, int], can_be_fixe
     return error("dynamic-shape", message, fix)
 
 
+def ignored_options(record: Record) -> list[Finding]:
+    return [
+        warning("option-ignored", f"The option {each.option} has no effect: {each.reason}.", "Remove it.")
+        for each in dict.fromkeys(record.all(Ignored))
+    ]
+
+
 def placement_findings(
     backend: Backend, placement: Placement, is_placed: bool, min_delegated: float
 ) -> list[Finding]:
@@ -33,7 +41,9 @@ def placement_findings(
             )
         ]
 
-    findings = []
+    findings, strays = [], {(each.op, each.name) for each in placement.on_cpu}
+    others = dict.fromkeys(each.provider for each in placement.assignment if (each.op, each.name) in strays)
+    elsewhere = " and ".join(others) or "the CPU"
     left = [each for each in placement.on_cpu if each.reason != BOOKKEEPING]
     if left and (placement.verdict == "partial" or any(each.reason for each in left)):
         severity: Severity = "warning" if is_placed else "error"
@@ -42,11 +52,11 @@ def placement_findings(
         evidence = tuple(
             dict.fromkeys(f"{each.op} {each.name}: {each.reason or 'no reason given'}" for each in left)
         )
-        message = f"These operators stayed on the CPU: {names}{' and more' * (len(counts) > 8)}."
+        message = f"These operators stayed on {elsewhere}: {names}{' and more' * (len(counts) > 8)}."
         fix = f"Replace them with ones that the {backend} supports, or move them out of the model."
         findings.append(Finding("unsupported-op", severity, message, fix, evidence[:10]))
     if placement.verdict == "fell_back":
-        message = f"The runtime ran the whole model on the CPU, not the {backend}, without failing."
+        message = f"The runtime ran the whole model on {elsewhere}, not the {backend}, without failing."
         findings.append(
             error("silent-fallback", message, "The log says what the runtime tried.", placement.evidence)
         )

@@ -11,7 +11,7 @@ from edgekit.catalog.runtimes import Evidence
 from edgekit.formats import record as events
 from edgekit.formats.model import Graph
 from edgekit.formats.record import Record
-from edgekit.results import Operator, Placement, Verdict
+from edgekit.results import AssignedOperator, Operator, Placement, Verdict
 
 BOOKKEEPING = "Quantisation at the model's edge or of a constant, which does not count."
 _PRECOMPILED = ("EPContext", "DISPATCH_OP")
@@ -23,6 +23,8 @@ def judge_placement(
 ) -> Placement:
     """For a run that completed."""
     nodes = record.all(events.Node)
+    if evidence.cpu_provider is None and any(node.provider for node in nodes):
+        return _among_backends(backend, record, graph, _reasons(log, evidence))
     if backend == Backend.CPU:
         count = len(nodes or graph.nodes)
         return Placement("proven", {"cpu": count}, share=1.0, evidence="No accelerator was enabled.")
@@ -66,6 +68,32 @@ def is_placed(placement: Placement, min_delegated: float) -> bool:
     if placement.verdict in ("unknown", "fell_back"):
         return placement.verdict == "unknown" and min_delegated == 0
     return placement.share is None or placement.share >= min_delegated
+
+
+def _among_backends(backend: Backend, record: Record, graph: Graph, reasons: dict[str, str]) -> Placement:
+    """For a runtime with several backends of its own. If none of them was the target, any will do."""
+    assignment = tuple(
+        AssignedOperator(*identify(node, graph), str(node.provider)) for node in record.all(events.Node)
+    )
+    target, why = record.last(events.Target), "The runtime's account of the backend that took each operator."
+    if not target:
+        counts = Counter(each.provider for each in assignment)
+        nodes = {"cpu": counts.total()} if backend == Backend.CPU else dict(counts)
+        return Placement("proven", nodes, share=1.0, evidence=why, assignment=assignment)
+    left = [
+        Operator(each.op, each.name, reasons.get(each.op))
+        for each in assignment
+        if each.provider != target.provider
+    ]
+    placement = _counted(backend, graph, len(assignment) - len(left), len(left), None, why, left)
+    return replace(placement, assignment=assignment)
+
+
+def identify(event: events.Node | events.Step, graph: Graph) -> tuple[str, str | None]:
+    """The operator and its name: the model's own, if the runtime says which of its operators it means."""
+    if event.index is not None and 0 <= event.index < len(graph.nodes):
+        return graph.nodes[event.index].op, graph.nodes[event.index].name
+    return event.op, event.name or None
 
 
 def _by_provider(backend: Backend, nodes: list[events.Node], graph: Graph, evidence: Evidence) -> Placement:

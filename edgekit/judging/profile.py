@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import msgspec
 
@@ -13,6 +14,7 @@ from edgekit.catalog.runtimes import Evidence
 from edgekit.formats import record as events
 from edgekit.formats.model import Graph
 from edgekit.formats.record import Record
+from edgekit.judging.placement import identify
 from edgekit.results import OperatorTime, Profile
 
 COPY = "copy"
@@ -43,6 +45,8 @@ def inferences(
     backend: Backend, record: Record, trace: bytes, graph: Graph, evidence: Evidence
 ) -> list[list[Span]]:
     """The spans of each inference, from the runtime's own trace if it wrote one, else from the record."""
+    if steps := record.all(events.Step):
+        return [[_span(each, graph) for each in group] for _, group in groupby(steps, lambda step: step.run)]
     found = _from_trace(backend, trace, evidence) if trace else _from_record(backend, record, graph, evidence)
     try:
         return [spans for spans in found if spans]
@@ -100,6 +104,11 @@ def as_trace(runs: list[list[Span]]) -> bytes:
             trace.append({"ph": "X", "name": span.op, **place, "args": {"node": span.name, "run": number}})
             now += span.us + 0.01
     return msgspec.json.encode({"traceEvents": trace, "displayTimeUnit": "ms"}, enc_hook=str)
+
+
+def _span(step: events.Step, graph: Graph) -> Span:
+    op, name = identify(step, graph)
+    return Span(name or op, op, step.provider, step.ns / 1000)
 
 
 def _from_trace(backend: Backend, trace: bytes, evidence: Evidence) -> Iterator[list[Span]]:

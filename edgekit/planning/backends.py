@@ -49,6 +49,8 @@ def plan_backend(
         setup = Setup(
             available=False, reason=reason, fix=f"Install its driver, or try it with --backend {backend}."
         )
+    if setup.on_request and backend not in (model.backends or ()):
+        setup = Setup(available=False, reason=setup.reason, fix=f"Ask for it with --backend {backend}.")
     if not setup.available:
         code = "gpu-unavailable" if backend == Backend.GPU and not file.precompiled else "backend-unavailable"
         return ManifestBackend(backend, model.name, runtime.name, False, setup.reason, code, setup.fix)

@@ -24,7 +24,8 @@ def check_options(
 ) -> None:
     """An option must be known to one of the runtimes, or be for a custom backend that is in use."""
     known = list(dict.fromkeys(name for runtime in runtimes for name in runtime.backends))
-    custom = [each for each in requested if each.lower() not in known]
+    custom = [each for each in requested if not all(runtime.entry(each) for runtime in runtimes)]
+    custom = [each for each in custom if each.is_custom]
     for backend, options in given.items():
         if backend.lower() not in (*known, ALL_BACKENDS) and backend not in custom:
             message = f"{place(backend)}: there are options for '{backend}', which is not among the backends."
@@ -39,7 +40,8 @@ def check_options(
                 )
             definitions = [table[name] for table in tables if name in table]
             if definitions:
-                _typed(name, value, definitions[0], where)
+                for definition in definitions:
+                    _typed(name, value, definition, where)
             elif backend not in custom and not (backend == ALL_BACKENDS and custom):
                 owner = "no backend has an" if backend == ALL_BACKENDS else f"{backend} has no"
                 names = dict.fromkeys(each for table in tables for each in table)
@@ -54,17 +56,15 @@ def options_for(runtime: Runtime, backend: Backend, vendor: str | None, given: G
     }
     values = {name: each.default for name, each in table.items() if each.default is not None}
     values |= given.get(ALL_BACKENDS, {})
-    values |= {
-        name: value
-        for key, each in given.items()
-        if key.lower() == backend.lower()
-        for name, value in each.items()
-    }
+    entry = runtime.entry(backend)
+    for known_as in filter(None, [entry.alias if entry else None, backend]):
+        for key, each in given.items():
+            values |= each if key.lower() == known_as.lower() else {}
     options = BackendOptions(backend)
     for name, value in values.items():
         if name in table:
             options.add(name, _typed(name, value, table[name], backend))
-        elif runtime.entry(backend) is None:
+        elif entry is None:
             options.add(name, value)
     return options
 
@@ -74,7 +74,8 @@ def as_settings(runtime: Runtime, options: BackendOptions) -> dict[str, str]:
     table, settings = runtime.options_of(Backend(options.backend_id)), {}
     for option in options:
         if not (definition := table.get(option.name)):
-            settings[runtime.custom.option_prefix + option.name] = option.text
+            prefix = runtime.custom.option_prefix.replace("{type}", option.type)
+            settings[prefix.replace("{backend}", options.backend_id) + option.name] = option.text
         elif definition.type == "bool":
             settings[definition.setting] = definition.spelling[bool(option.value)]
         else:

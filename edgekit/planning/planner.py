@@ -13,6 +13,7 @@ from edgekit.manifest import Manifest, ManifestBackend, ManifestModel, Target
 from edgekit.planning.backends import plan_backend
 from edgekit.planning.options import options_for
 from edgekit.planning.request import Request
+from edgekit.planning.runtimes import fitted, on_each_runtime
 from edgekit.probing.soc import named
 from edgekit.selectors import Selector
 from edgekit.spec import ModelSpec, Settings, Spec
@@ -26,10 +27,11 @@ def plan_manifest(request: Request, serial: str, facts: Facts) -> Manifest:
     models, entries = [], []
     for spec in request.specs:
         for model in _models_for(request, spec, serial, facts):
-            runtime = request.catalog.runtime_for(request.model(model.path), model.runtime)
-            models.append(replace(model, runtime=runtime.name, options={}))
+            runtime = request.catalog.runtime(model.runtimes[0])
+            graph = request.model(model.path).graph(model.signature)
+            models.append(replace(model, options={}))
             for backend in dict.fromkeys((model.backends or ()) + FALLBACK_ORDER):
-                entries.append(plan_backend(request, model, runtime, backend, facts))
+                entries.append(fitted(plan_backend(request, model, runtime, backend, facts), runtime, graph))
     target = Target(facts.platform, facts.api_level, facts.model, replace(facts.soc, evidence=()))
     return Manifest(device=target, models=tuple(models), backends=tuple(entries))
 
@@ -37,7 +39,8 @@ def plan_manifest(request: Request, serial: str, facts: Facts) -> Manifest:
 def portable_models(request: Request) -> Iterator[ManifestModel]:
     """The models as they are on a device that no override or variant is for."""
     if isinstance(request.source, Manifest):
-        yield from (model.overlaid(request.flags) for model in request.source.models)
+        flags = replace(request.flags, runtime=None)  # the manifest has settled that
+        yield from (model.overlaid(flags) for model in request.source.models)
         return
     for spec in request.specs:
         for name, settings in _settled(request, spec):
@@ -69,7 +72,8 @@ def _models_for(request: Request, spec: ModelSpec, serial: str, facts: Facts) ->
     for name, settings in _settled(request, spec, *overrides):
         if request.model(path).precompiled and path != spec.path:
             settings = replace(settings, reference=settings.reference or spec.path)
-        yield ManifestModel(name=name, path=path, **asdict(settings))
+        model = ManifestModel(name=name, path=path, **asdict(settings))
+        yield from on_each_runtime(model, request.model(path), request.catalog)
 
 
 def _variant(request: Request, spec: ModelSpec, facts: Facts) -> str:
@@ -96,12 +100,18 @@ def _adopted(request: Request, manifest: Manifest, facts: Facts) -> Manifest:
         )
         raise EdgekitError("wrong-platform", message, "Run `edgekit plan` for this device.")
 
+    runtimes = {entry.model: entry.runtime for entry in manifest.backends}
+    models = {
+        model.name: replace(model, runtime=runtimes[model.name], options={})
+        for model in portable_models(request)
+    }
+
     def adopt(entry: ManifestBackend) -> ManifestBackend:
         given = Settings(options={entry.backend: entry.options}).overlaid(request.flags).options
-        options = options_for(
-            request.catalog.runtime(entry.runtime), entry.backend, planned.soc.vendor, given
-        )
-        entry = replace(entry, options=options.as_dict())
+        runtime, model = request.catalog.runtime(entry.runtime), models[entry.model]
+        options = options_for(runtime, entry.backend, planned.soc.vendor, given)
+        graph = request.model(model.path).graph(model.signature)
+        entry = fitted(replace(entry, options=options.as_dict()), runtime, graph)
         differs = facts.soc.model and planned.soc.model and facts.soc.model != planned.soc.model
         if differs and entry.backend == Backend.NPU and entry.available and not entry.emulated:
             message = f"The manifest is for {planned.soc.model}, and this device has {facts.soc.model}."
@@ -110,5 +120,4 @@ def _adopted(request: Request, manifest: Manifest, facts: Facts) -> Manifest:
             )
         return entry
 
-    models = tuple(replace(model, options={}) for model in portable_models(request))
-    return replace(manifest, models=models, backends=tuple(map(adopt, manifest.backends)))
+    return replace(manifest, models=tuple(models.values()), backends=tuple(map(adopt, manifest.backends)))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import yaml
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 
 from edgekit.backends import Backend
 from edgekit.catalog import Catalog
+from edgekit.catalog.runtimes import Runtime
 from edgekit.errors import UsageError, suggest
 from edgekit.formats import documents
 from edgekit.formats.model import Graph, Model
@@ -174,12 +176,15 @@ def _check_manifest(request: Request, place: Place) -> None:
         for name in entry.env:
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 raise UsageError(f"{where}: '{name}' cannot name an environment variable.", "Correct it.")
-        if request.flags.runtime and request.flags.runtime.lower() != runtime.name:
+        if request.flags.runtime and runtime.name.lower() not in request.flags.runtimes:
             raise UsageError(f"The manifest is for the runtime {runtime.name}.", "Plan again with --runtime.")
         in_file = partial(place, "backends", index, "options")
         check_options({entry.backend: entry.options}, [runtime], planned, lambda _, *name: in_file(*name))  # noqa: B023
     for index, model in enumerate(manifest.models):
         own = manifest.backends_of(model)
+        if model.compared_with and model.compared_with not in names:
+            message = f"{place('models', index)}: there is no model '{model.compared_with}'."
+            raise UsageError(message, suggest(model.compared_with, names))
         for backend in request.flags.backends or model.backends or ([] if own else [Backend.CPU]):
             if backend not in own:
                 raise UsageError(
@@ -205,9 +210,9 @@ def _check_layer(
 ) -> None:
     """A setting must make sense for at least one of the models that it applies to."""
     catalog, graphs = request.catalog, [graph for model in models for graph in model.graphs]
-    runtimes = [
-        each for each in catalog.runtimes.values() if any(model.format in each.formats for model in models)
-    ]
+    for model, name in product(models, layer.runtimes or [None]):
+        _at(place("runtime"), partial(catalog.runtime_for, model, name))
+    runtimes = _runtimes_in_use(request, models)
     check_options(layer.options, runtimes, requested, partial(place, "options"))
     check_language(layer, runtimes, place)
     if layer.backends is not None and (not layer.backends or len(set(layer.backends)) < len(layer.backends)):
@@ -218,7 +223,6 @@ def _check_layer(
         if "," in backend:
             raise UsageError(f"{place('backends')}: '{backend}' is not one backend.", f"Write [{backend}].")
     for model in models:
-        _at(place("runtime"), partial(catalog.runtime_for, model, layer.runtime))
         _at(place("signature"), partial(model.graph, layer.signature))
         if layer.reference and request.model(layer.reference).format != model.format:
             message = (
@@ -237,6 +241,21 @@ def _check_layer(
                 raise UsageError(
                     f"{place(key, name)}: the model has no {kind} '{name}'.", suggest(name, known)
                 )
+
+
+def _runtimes_in_use(request: Request, models: list[Model]) -> list[Runtime]:
+    """Of those that take these models: the ones that are named anywhere, and the default unless it cannot be."""
+    source, catalog = request.source, request.catalog
+    always: list[Settings] = [request.flags, *([source] if isinstance(source, Spec) else [])]
+    own = [each for each in source.models if isinstance(each, Settings)]
+    layers = [*always, *own, *(source.overrides if isinstance(source, Spec) else ())]
+    names = {name for layer in layers for name in layer.runtimes}
+    if not any(each.runtime for each in always) and not all(each.runtime for each in own):
+        names |= {catalog.runtime_for(model, None).name.lower() for model in models}
+    fitting = [
+        each for each in catalog.runtimes.values() if any(model.format in each.formats for model in models)
+    ]
+    return [each for each in fitting if each.name.lower() in names] or fitting
 
 
 def _names_to_check(

@@ -71,7 +71,7 @@ class BugReport:
             for path in drop.libs
         ]
         flags += [("--model", order.model.path.name)] if order.model else []
-        flags += [("--runtime", order.settings.runtime)] if order.settings.runtime else []
+        flags += [("--runtime", each) for each in order.settings.runtimes]
         flags += [("--backend", each) for each in order.settings.backends or ()]
         flags += [("--env", f"{name}={value}") for name, value in order.env.items()]
         command = shlex.join(["edgekit", "validate", *(word for flag in flags for word in flag)])

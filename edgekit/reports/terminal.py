@@ -1,6 +1,7 @@
 """Each command's results as a short table, and the findings that go below it."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -34,8 +35,14 @@ def deployment(results: Results, out: str) -> RenderableType:
         for model in dict.fromkeys(run.model for run in device.runs or () if run.model not in speaking):
             runs = [run for run in device.runs or () if run.model == model]
             columns = ("backend", "result", "placement", "accuracy", ">p50 ms", ">load ms", ">memory")
-            parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
-            parts += [part for run in runs for part in _details(run)]
+            if several := len({run.runtime for run in runs}) > 1:
+                parts += [
+                    plain(model),
+                    table(("runtime", *columns), ((run.runtime, *_run(run)) for run in runs)),
+                ]
+            else:
+                parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
+            parts += [part for run in runs for part in _details(run, _where(run, several))]
     verdict = Text.assemble((results.status, f"bold {STYLES.get(results.status, '')}"), ": ")
     return Group(*parts, "", verdict + plain(Path(out) / "results.json"))
 
@@ -55,7 +62,7 @@ def plan(results: Results, out: str) -> RenderableType:
                 for each in entries
             )
             parts += [
-                plain(f"{model.name} on {model.runtime}"),
+                plain(f"{model.label} on {model.runtime}"),
                 table(("backend", "available", "why"), rows),
             ]
         parts += [plain(Path(out) / device.manifest_path, "dim"), ""] if device.manifest_path else []
@@ -119,7 +126,12 @@ def findings(results: Results) -> Iterator[Text]:
     """A finding that several devices share is shown once."""
     subjects: dict[tuple[Finding, str], list[str]] = {(each, ""): [] for each in results.findings}
     for device in results.devices or ():
-        own = [(each, f"{run.model} on {run.backend}") for run in device.runs or () for each in run.findings]
+        several = len({run.runtime for run in device.runs or ()}) > 1
+        own = [
+            (each, f"{run.model} on {_where(run, several)}")
+            for run in device.runs or ()
+            for each in run.findings
+        ]
         for each, where in [*own, *((each, "") for each in device.findings)]:
             # The fallback's evidence repeats the runs' own findings.
             shown = Finding(
@@ -161,6 +173,7 @@ def _run(run: Run) -> tuple[object, ...]:
     if placement and placement.verdict == "partial":
         placed = f"{placement.nodes.get(run.backend, 0)}/{sum(placement.nodes.values())} nodes"
     agreed = accuracy and (accuracy.verdict if accuracy.psnr_db is None else f"{accuracy.psnr_db:.1f} dB")
+    is_unchecked = any(each.code == "accuracy-unchecked" for each in run.findings)
     figures: tuple[object, ...] = ()
     if run.status == "passed" and run.emulated:
         figures = ("emulated",)
@@ -175,7 +188,7 @@ def _run(run: Run) -> tuple[object, ...]:
         run.backend,
         result,
         placed,
-        "reference" if run.backend == "cpu" and agreed == "unchecked" else agreed,
+        "reference" if run.backend == "cpu" and agreed == "unchecked" and not is_unchecked else agreed,
         *figures,
     )
 
@@ -199,7 +212,11 @@ def _language_models(runs: list[Run]) -> Iterator[RenderableType]:
             yield plain(f"  {run.model}: {textwrap.shorten(run.text, 300)}", "italic")
 
 
-def _details(run: Run) -> Iterator[RenderableType]:
+def _where(run: Run, with_runtime: bool) -> str:
+    return f"{run.runtime} {run.backend}" if with_runtime else run.backend
+
+
+def _details(run: Run, where: str) -> Iterator[RenderableType]:
     if run.status != "passed":
         return
     notes = [f"{name}={value}" for name, value in run.options.items()]
@@ -207,8 +224,13 @@ def _details(run: Run) -> Iterator[RenderableType]:
         notes.append(f"loads in {run.cold_load_ms:.0f} ms cold and {run.warm_load_ms:.0f} ms from its cache")
     if (used := sorted({str(each.used) for each in run.buffers})) and used != ["host_memory"]:
         notes.append(f"buffers: {', '.join(used)}")
+    providers = Counter(each.provider for each in (run.placement.assignment if run.placement else ()))
+    if providers.keys() - {run.backend}:
+        notes.append(f"operators on {', '.join(f'{name} ({count})' for name, count in providers.items())}")
+    if run.providers and providers:
+        notes.append(f"the build has {', '.join(run.providers)}")
     if notes:
-        yield plain(f"  {run.backend}: {'; '.join(notes)}", "dim")
+        yield plain(f"  {where}: {'; '.join(notes)}", "dim")
     if run.profile:
         total = sum(each.ms for each in run.profile.operators) or 1
         rows = (
@@ -221,7 +243,7 @@ def _details(run: Run) -> Iterator[RenderableType]:
             )
             for each in run.profile.operators[:_SLOWEST]
         )
-        yield table((f"slowest on {run.backend}", "node", "on", ">ms", ">share"), rows)
+        yield table((f"slowest on {where}", "node", "on", ">ms", ">share"), rows)
         yield plain(f"  trace: {run.profile.trace}", "dim")
 
 

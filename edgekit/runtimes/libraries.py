@@ -1,10 +1,11 @@
 """From the file names in a manifest to real files: the user's where they offer one, else the catalog's."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from edgekit.catalog.runtimes import Package, Runtime
 from edgekit.errors import EdgekitError
@@ -13,6 +14,7 @@ from edgekit.formats.blob import Blob
 from edgekit.formats.elf import Elf
 from edgekit.manifest import ManifestBackend, ManifestFile
 from edgekit.once import Once
+from edgekit.runtimes.adapters import build_adapter, installed_sdk
 from edgekit.runtimes.cache import PackageCache, is_cached
 from edgekit.runtimes.inspection import inspect
 from edgekit.runtimes.inventory import Library
@@ -54,11 +56,14 @@ class Libraries:
     def resolve(
         self, entry: ManifestBackend, runtime: Runtime, platform: str, libs: Sequence[str]
     ) -> LibrarySet:
-        offers, found = self.offers(libs), LibrarySet()
+        offers, found = self._offers_for(runtime, platform, libs), LibrarySet()
         packages = {file.name: runtime.package(file.package or "", platform) for file in entry.files}
         chosen = {
             file.name: self._choose(
-                offers, runtime.library if place == 0 else [file.name], platform, packages[file.name]
+                offers,
+                runtime.library if place == 0 else [file.name, f"{file.name}.[0-9]*"],
+                platform,
+                packages[file.name],
             )
             for place, file in enumerate(entry.files)
         }
@@ -71,11 +76,14 @@ class Libraries:
 
         for name, offer in chosen.items():
             if offer:
-                found.add(offer.name, self._blob(offer), offer)
+                found.add(self._linked_name(offer) if runtime.build else offer.name, self._blob(offer), offer)
             elif source := packages[name]:
                 found.add(name, self._packaged(source, name), source)
         self._check_releases(found, chosen, packages, fetched)
-        for offer in offers:
+        if runtime.has_adapter_library and runtime.adapter not in found.files:
+            adapter = self._adapter(runtime, found, offers, platform, libs)
+            found.add(runtime.adapter, self._blob(adapter), adapter)
+        for offer in self.offers(libs):
             if offer.name not in found.files and self._is_extra(offer) and self._fits(offer, platform):
                 found.add(offer.name, self._blob(offer), offer)
         self._add_needed(found, offers, platform, fetched)
@@ -87,12 +95,47 @@ class Libraries:
                 and self._fits(offer, platform)
             ):
                 found.add(offer.name, self._blob(offer), offer)
+        self._add_packaged_companions(found, runtime)
         self._add_needed(found, offers, platform, fetched)
         return found
 
     def elf(self, blob: Blob) -> Elf | None:
         found = self._once(("elf", blob.sha256), partial(inspect, blob))
         return found if isinstance(found, Elf) else None
+
+    def _offers_for(self, runtime: Runtime, platform: str, libs: Sequence[str]) -> list[Offer]:
+        """An SDK that is installed for the compiler fills in, unless the user's files hold another."""
+        offers = self.offers(libs)
+        if not runtime.build:
+            return offers
+        installed = self._once((runtime.name, platform), partial(installed_sdk, runtime, platform))
+        given, own = (
+            {self._blob(each).sha256 for each in group if _matches(each.name, runtime.library)}
+            for group in (offers, installed)
+        )
+        return offers + installed if given <= own else offers
+
+    def _linked_name(self, offer: Offer) -> str:
+        """The name under which whatever is linked against it asks for it."""
+        soname = (elf := self.elf(self._blob(offer))) and elf.soname
+        return soname if soname and re.fullmatch(r"\w[\w.+-]*", soname) else offer.name
+
+    def _adapter(
+        self, runtime: Runtime, found: LibrarySet, offers: list[Offer], platform: str, libs: Sequence[str]
+    ) -> Offer:
+        if given := self._choose(offers, [runtime.adapter], platform, None):
+            return given
+        if not runtime.build:
+            _require_supplied([ManifestFile(runtime.adapter)])
+        key = (runtime.adapter, platform, *(blob.sha256 for blob in found.files.values()))
+        built = self._once(key, partial(build_adapter, runtime, platform, found.files, libs, self._scratch))
+        return Offer(built, PurePosixPath(built.name))
+
+    def _add_packaged_companions(self, found: LibrarySet, runtime: Runtime) -> None:
+        if isinstance(package := next(iter(found.origins.values())), Package):
+            for name in self._packages.fetch(package):
+                if _matches(name, runtime.companions) and name not in found.files:
+                    found.add(name, self._packaged(package, name), package)
 
     def _choose(
         self, offers: list[Offer], patterns: Sequence[str], platform: str, like: Package | None
@@ -163,9 +206,13 @@ class Libraries:
             for name in elf.needed if elf and elf.cpu != "hexagon" else ():
                 if name in found.files or _matches(name, _DEVICE_OWN):
                     continue
-                offer = next(
-                    (each for each in offers if each.name == name and self._fits(each, platform)), None
-                )
+                # An archive's links are left out, so libfoo.so.2 may be there only as libfoo.so.2.0.8.
+                named = [each for each in offers if each.name == name] or [
+                    each
+                    for each in offers
+                    if each.name.startswith(f"{name}.") and self._linked_name(each) == name
+                ]
+                offer = next((each for each in named if self._fits(each, platform)), None)
                 package = next((each for each in packages if name in self._packages.fetch(each)), None)
                 if offer:
                     found.add(name, self._blob(offer), offer)

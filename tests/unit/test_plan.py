@@ -183,7 +183,9 @@ def examples():
     for graph in map(translator.subgraph, ("encode", "decode")):
         graph.op("ABS", [graph.input("x", (1, 4))], "y", (1, 4), output=True)
     translator.save(Path("translator.tflite"))
+    models.tflite_classifier(Path("classifier.tflite"))
     Path("my-onnxruntime-build").mkdir()
+    Path("armnn-sdk").mkdir()
 
 
 @pytest.mark.parametrize("example", sorted((CATALOG / "examples").glob("*.yaml")), ids=lambda path: path.stem)

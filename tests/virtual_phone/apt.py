@@ -23,6 +23,7 @@ Dir::Cache::pkgcache "pkgcache.bin";
 Dir::Log "{folder}";
 Acquire::Languages "none";
 Acquire::Retries "3";
+APT::Architecture "{cpu}";
 APT::Install-Recommends "false";
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
@@ -31,12 +32,12 @@ APT::Install-Recommends "false";
 
 
 class Apt:
-    def __init__(self, folder: Path, release: str = RELEASE):
+    def __init__(self, folder: Path, release: str = RELEASE, cpu: str = "amd64"):
         self._folder = folder
         for name in ("empty", "lists/partial", "archives/partial"):
             (folder / name).mkdir(parents=True)
-        (folder / "sources.list").write_text(_sources(release))
-        (folder / "apt.conf").write_text(_SETTINGS.format(folder=folder))
+        (folder / "sources.list").write_text(_sources(release, cpu))
+        (folder / "apt.conf").write_text(_SETTINGS.format(folder=folder, cpu=cpu))
         self._get("update", "--error-on=any")
 
     def with_dependencies(self, packages: Iterable[str]) -> list[str]:
@@ -53,7 +54,7 @@ class Apt:
         return output_of("apt-get", "-c", self._folder / "apt.conf", *arguments, cwd=self._folder, fix=_FIX)
 
 
-def _sources(release: str) -> str:
+def _sources(release: str, cpu: str) -> str:
     """The mirrors that this machine already uses, plus backports, where adbd is; or another release on them."""
     # --no-release-info reads only the sources, so it works before the first `apt-get update`.
     query = ("indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)", "Component: main")
@@ -68,5 +69,5 @@ def _sources(release: str) -> str:
     if release != RELEASE:
         mirrors = {release: mirrors[RELEASE]}
     return "".join(
-        f"deb [arch=amd64 signed-by={_KEYRING}] {mirror} {suite} main\n" for suite, mirror in mirrors.items()
+        f"deb [arch={cpu} signed-by={_KEYRING}] {mirror} {suite} main\n" for suite, mirror in mirrors.items()
     )

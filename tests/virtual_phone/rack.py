@@ -53,15 +53,17 @@ class Rack:
         files: Files | None = None,
         vulkan: bool = False,
         opencl: bool = False,
+        userland: Path | None = None,
     ) -> Phone:
         """Starts a phone, and returns once the server lists it as a device.
 
         `properties` is all that getprop reports. `android` is a root from `android_root`. `env` is
         inherited by every command. `files` maps absolute paths to their content or to a file to copy.
+        `userland` is a tree with another release's shell and libraries.
         """
         folder = self._new_folder("phone")
         root, data = folder / "root", folder / "data"
-        userland = parts().userland_opencl if opencl else parts().userland
+        userland = userland or (parts().userland_opencl if opencl else parts().userland)
         mounts = library_mounts(userland)
         environment = {"ORT_DISABLE_TELEMETRY": "1"}
         if vulkan:

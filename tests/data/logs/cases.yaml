@@ -119,7 +119,15 @@ silent-fallback:
   - Can't Find type=3 backend, use 0 instead
   - GPU sampler unavailable. Falling back to CPU sampling.
   - 'number of partitions supported by QNN: 0, number of nodes in the graph: 9'
+adapter-build:
+  - 'edgekit-runner: /data/local/tmp/libmine.so was not built for version 1 of the adapter table'
+model-name:
+  - 'Error during model loading : Failed to open bin loader'
 unsupported-op:
+  - 'Fail to load model: sparsity is supported only for 2D tensor with random or 16x1 block sparsity.'
+  - 'Error during model prepare : Fail to find backend for Conv2D operation'
+  - 'Operator not supported. subgraph:0 operator:2 opcode_index:2 opcode:66 / SIN  at function ParseUnsupportedOperator'
+  - 'ERROR: Layer of type Softmax is not supported on any preferred backend [GpuAcc ]'
   - 'Encountered unresolved custom op: Rotate.'
   - Select TensorFlow op(s), included in the given model, is(are) not supported by this interpreter.
   - 'TfLiteGpuDelegate Init: No shader implementation for transpose'
@@ -154,6 +162,7 @@ gpu-driver:
     signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0
     #00 pc 00000000001c40a8  /vendor/lib64/hw/vulkan.adreno.so
 backend-unavailable:
+  - 'edgekit-runner: Backend acl_cl is not available; this build has [ cpu ruy ].'
   - QNN execution provider is not supported in this build.
   - "edgekit-runner: LiteRT has no accelerator named 'tpu'"
   - No loaded backends available.
