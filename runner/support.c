@@ -60,7 +60,7 @@ void write_all(int file, const void *data, size_t size) {
 }
 
 void *open_library(const char *path) {
-    /* Global, because accelerator libraries import the runtime's symbols without naming it as needed. */
+    /* Global for glibc, where a library can then use the runtime's symbols without naming it as needed. */
     void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     if (!library) fail("%s", dlerror());
     return library;

@@ -9,7 +9,24 @@ from edgekit.cli.runtimes import runtimes
 from edgekit.cli.validate import validate
 
 
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> object:
+        """With `--json`, a mistake in the flags is a JSON document too."""
+        as_json = "--json" in context.args
+        try:
+            return super().invoke(context)
+        except click.UsageError as problem:
+            if as_json:
+                from edgekit.errors import UsageError
+                from edgekit.results import Results
+
+                finding = UsageError(problem.format_message(), "See --help.").finding
+                click.echo(Results(1, "invalid", (finding,)).to_json(), nl=False)
+            raise
+
+
 @click.group(
+    cls=_Commands,
     commands=[demo, devices, probe, plan, deploy, validate, explain, runtimes, clean],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -36,12 +36,18 @@ def run(
         _give_up(FarmError("host-files", f"A file on this computer failed: {problem}.", fix), err, as_json)
     except KeyboardInterrupt:
         _give_up(FarmError("interrupted", "Interrupted."), err, as_json, _INTERRUPTED)
-    if as_json:
-        click.echo(results.to_json(), nl=False)
-    else:
-        out.print(show(results))
-        for line in terminal.findings(results):
-            out.print(line, soft_wrap=True)
+    try:
+        if as_json:
+            click.echo(results.to_json(), nl=False)
+        else:
+            out.print(show(results))
+            for line in terminal.findings(results):
+                out.print(line, soft_wrap=not out.is_terminal)
+    except OSError as problem:
+        sys.stdout = None  # or Python would try to flush it again as it exits
+        _give_up(
+            FarmError("host-files", f"Cannot print the results: {problem.strerror}."), err, as_json=False
+        )
     sys.exit(results.exit_status)
 
 
@@ -49,7 +55,7 @@ def _give_up(problem: EdgekitError, console: Console, as_json: bool, status: int
     results = Results(1, problem.status, (problem.finding,))
     if as_json:
         click.echo(results.to_json(), nl=False)
-    console.print(terminal.finding(problem.finding), soft_wrap=True)
+    console.print(terminal.finding(problem.finding), soft_wrap=not console.is_terminal)
     sys.exit(status or results.exit_status)
 
 

@@ -16,6 +16,7 @@ from edgekit.formats.model import Node
 from edgekit.formats.record import Record
 from edgekit.judging import findings as words
 from edgekit.judging import profile
+from edgekit.judging.accuracy import summarise
 from edgekit.judging.assignment import refusal_in
 from edgekit.judging.failures import explain, judge_failure
 from edgekit.judging.measurements import measured, single_time
@@ -98,7 +99,9 @@ class Attempt:
             cold_ms, warm_ms = single_time(cold, "load"), self._run.load_ms
             if used_cache(record, log, evidence):
                 record, log = cold, session.launcher.read(outcome.folder, "cold.txt").decode(errors="replace")
-        placement = judge_placement(self._backend, record, log, self._graph, evidence)
+        graphs = self._job.request.model(self._entry.path or self._model.path).graphs
+        in_order = sorted(graphs, key=lambda each: each.place)
+        placement = judge_placement(self._backend, record, log, self._graph, evidence, in_order)
         placement = self._assigner.explained(placement) if self._assigner else placement
         placed = is_placed(placement, session.limits.min_delegated)
         if outcome.cache == "written" and placed:
@@ -117,6 +120,9 @@ class Attempt:
         """Unless the log has a better reason, open dimensions are it; and only we know their names."""
         vague = all(each.code in ("dynamic-shape", "run-failed") for each in causes)
         shapes = self._shape_findings() if vague else []
+        guessed = self._job.inputs(self._model).guessed
+        if not shapes and guessed and [each.code for each in causes] == ["run-failed"]:
+            shapes = [words.guessed_shape(guessed)]
         return shapes + [each for each in causes if not (shapes and each.code == "dynamic-shape")]
 
     def _shape_findings(self) -> list[Finding]:
@@ -150,35 +156,43 @@ class Attempt:
     def _judge_accuracy(self, outputs: Outputs) -> None:
         session, model = self._session, self._model
         own_reference = model.reference in (None, self._entry.path) and not model.compared_with
-        if expected := self._job.expected(model):
-            accuracy = comparison.against_files(outputs, self._graph, expected, session.rule)
-        elif self._backend == Backend.CPU and own_reference:
+        is_reference = self._backend == Backend.CPU and own_reference
+        expected = self._job.expected(model)
+        known = comparison.against_files(outputs, self._graph, expected, session.rule) if expected else None
+        if known and (is_reference or len(known.outputs) == len(self._graph.outputs)):
+            accuracy = known
+        elif is_reference:
             self._run = replace(
                 self._run, accuracy=Accuracy("unchecked", "A run on the CPU is the reference.")
             )
             return
         elif isinstance(reference := session.reference, str):
-            accuracy = Accuracy("unchecked", reference)
+            accuracy = known or Accuracy("unchecked", reference)
         else:
-            label = f"{Path(model.reference).name} on the CPU" if model.reference else "the CPU's"
-            if model.compared_with and not model.reference:
-                standard = session.deployment.references[model.name].entry.runtime
-                label = f"{self._job.catalog.runtime(standard).title} on the CPU"
-            its_graph = self._job.graph(model, model.reference)
-            accuracy = comparison.against_run(outputs, self._graph, reference, its_graph, session.rule, label)
-            if accuracy.verdict == "wrong" and not model.reference and diagnosis.is_wanted(session):
-                wrong = next(each for each in accuracy.outputs if each.verdict == "wrong")
-                first = diagnosis.diagnose(
-                    session,
-                    self._backend,
-                    wrong,
-                    reference.array(wrong.name, wrong.worst_sample),
-                    self._arguments,
-                )
-                accuracy = replace(accuracy, first_wrong_op=first)
+            accuracy = self._against_reference(outputs, reference, known)
         can_diagnose = not (expected or model.reference or diagnosis.is_wanted(session))
         self._findings += words.accuracy_findings(self._backend, accuracy, can_diagnose)
         self._run = replace(self._run, accuracy=accuracy)
+
+    def _against_reference(self, outputs: Outputs, reference: Outputs, known: Accuracy | None) -> Accuracy:
+        """For the outputs that the user gave no known values for."""
+        session, model = self._session, self._model
+        label = f"{Path(model.reference).name} on the CPU" if model.reference else "the CPU's"
+        if model.compared_with and not model.reference:
+            standard = session.deployment.references[model.name].entry.runtime
+            label = f"{self._job.catalog.runtime(standard).title} on the CPU"
+        its_graph = self._job.graph(model, model.reference)
+        accuracy = comparison.against_run(outputs, self._graph, reference, its_graph, session.rule, label)
+        if known:
+            by_name = {each.name: each for each in accuracy.outputs + known.outputs}
+            return summarise(by_name.values(), f"{known.reference} or {label}")
+        if accuracy.verdict != "wrong" or model.reference or not diagnosis.is_wanted(session):
+            return accuracy
+        wrong = next(each for each in accuracy.outputs if each.verdict == "wrong")
+        right = reference.array(wrong.name, wrong.worst_sample)
+        return replace(
+            accuracy, first_wrong_op=diagnosis.diagnose(session, self._backend, wrong, right, self._arguments)
+        )
 
     def _profile(self) -> None:
         """In a process of its own, because profiling slows a run; and without the cache, which hides names."""

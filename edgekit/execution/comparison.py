@@ -11,7 +11,11 @@ from edgekit.judging.accuracy import Rule, Values, compare, summarise
 from edgekit.planning.inputs import as_array
 from edgekit.results import Accuracy
 
-_INDEX_OPS = ("argmax", "argmin", "topk", "topkv2", "nonzero")
+_CHOOSING = (
+    *("argmax", "argmin", "topk", "topkv2", "nonzero", "equal", "notequal", "greater", "less"),
+    *("greaterequal", "lessequal", "greaterorequal", "lessorequal", "and", "or", "not", "xor"),
+    *("logicaland", "logicalor", "logicalnot"),
+)
 
 
 def against_run(
@@ -47,9 +51,13 @@ def against_files(found: Outputs, graph: Graph, expected: Samples, rule: Rule) -
 
 
 def values(array: Array, tensor: Tensor, graph: Graph) -> Values:
-    """Small integers are quantised numbers even where the model does not say how, unless it computes indices."""
-    *_, source = graph.origins(tensor.id, "rearrange")
-    op = graph.producers[source].op.lower().replace("_", "") if source in graph.producers else ""
-    is_number = array.dtype.kind in "iu" and array.dtype.itemsize <= 2 and op not in _INDEX_OPS
-    step = graph.step(tensor) or (1 if is_number else None)
-    return Values(array, tensor.scale, tensor.zero_point, step, unordered=op.startswith("topk"))
+    """Integers are indices, unless they are small or were cast, and no choice or comparison made them."""
+    origins = graph.origins(tensor.id, "rearrange")
+    ops = [
+        graph.producers[each].op.lower().replace("_", "") for each in origins if each in graph.producers
+    ] or [""]
+    is_number = (
+        array.dtype.kind in "iu" and (array.dtype.itemsize <= 2 or "cast" in ops) and ops[-1] not in _CHOOSING
+    )
+    unordered = ops[-1].startswith("topk")
+    return Values(array, tensor.scale, tensor.zero_point, graph.step(tensor), unordered, is_number)

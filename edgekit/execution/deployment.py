@@ -117,7 +117,9 @@ class Deployment:
         ]
         standard = next((each for each in manifest.models if each.name == model.compared_with), model)
         cpu = manifest.backends_of(standard).get(Backend.CPU)
-        if to_compare and not self._job.expected(model) and cpu:
+        expected = self._job.expected(model)
+        all_known = expected and len(expected.sample(0)[0]) == len(self._job.graph(model).outputs)
+        if to_compare and not all_known and cpu:
             self.references[model.name] = self._prepare(model, replace(cpu, path=model.reference), REFERENCE)
 
     def _prepare(self, model: ManifestModel, entry: ManifestBackend, name: str) -> Candidate:
@@ -137,9 +139,8 @@ class Deployment:
             subject = self._subjects.of(
                 libraries.inspected(), entry.backend == Backend.NPU and bool(entry.kind)
             )
-            doubts = check_backend(
-                subject, file, entry.env
-            )  # what is only worth knowing is left to `validate`
+            # What is only worth knowing is left to `validate`.
+            doubts = check_backend(subject, file, entry.env)
             findings = [each for each in doubts if each.severity != "info"] + findings
         if any(each.severity == "error" for each in findings):
             return Candidate(entry, sorted(findings, key=lambda each: each.severity != "error"), "failed")

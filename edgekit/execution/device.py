@@ -127,7 +127,8 @@ def _summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Findin
         names = " and ".join(run.backend for run in runs[:selected])
         message = f"{model.name} fell back to the {runs[selected].backend}, because the {names} did not work."
         yield warning("fallback", message, f"To fail instead, use --backend {runs[0].backend}.", *passed_over)
-    if guessed := job.inputs(model).guessed:
+    told = any(each.code == "dynamic-shape" for run in runs for each in run.findings)
+    if (guessed := job.inputs(model).guessed) and not told:
         sizes = ", ".join(f"{name}={size}" for name, size in guessed.items())
         yield info(
             "dynamic-shape",

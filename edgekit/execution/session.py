@@ -32,7 +32,8 @@ class Session:
 
     @property
     def rule(self) -> Rule:
-        generated = bool(self.job.inputs(self.model).generated) and not self.job.expected(self.model)
+        inputs = self.job.inputs(self.model)
+        generated = len(inputs.generated) == len(inputs.graph.inputs) and not self.job.expected(self.model)
         return Rule(self.limits.min_psnr, generated)
 
     def tell(self, doing: str) -> None:

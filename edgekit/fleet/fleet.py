@@ -126,7 +126,7 @@ class Fleet:
         turned_down = [each for each in outcomes if isinstance(each, _TurnedDown)]
         if not results:
             wanted = " and ".join(map(str, self._selection.selectors))
-            message = f"No device matches {wanted}. " + " ".join(each.reason for each in turned_down)
+            message = f"No device matches {wanted}.\n  " + "\n  ".join(each.reason for each in turned_down)
             raise FarmError("no-device", message, "Attach one that does, or change --select.")
         unasked: list[Finding] = [
             warning("device-lost", each.reason, "It was left out, because its facts are not known.")

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import mmap
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, cast
 
@@ -43,11 +44,12 @@ def read_model(path: Path, other_formats: Collection[str] = ()) -> Model:
 
 
 def read_for_checks(path: Path) -> Model:
-    """Also a bare QNN context, of which only the target is read."""
+    """Also a bare QNN context. Of that, and of a language model, only the target is read."""
     from edgekit.formats import qnn_file
 
     if nnpackage.is_package(path):
-        return read_model(path)
+        model = read_model(path)
+    return replace(model, graphs=()) if model.graphs == (NO_GRAPH,) else model
     with _mapped(path) as data:
         if qnn_file.is_context(data):
             return Model(path, "qnn", (), precompiled=qnn_file.target(data))
@@ -62,9 +64,8 @@ def cut_model(model: Model, graph: Graph, node: Node) -> list[Patch]:
 
 def _reader(format_name: str) -> _Reader:
     format_name = "tflite" if format_name == "circle" else format_name
-    return cast(
-        _Reader, importlib.import_module(f"edgekit.formats.{format_name}_file")
-    )  # late: they are slow
+    """Imported late, because they are slow."""
+    return cast(_Reader, importlib.import_module(f"edgekit.formats.{format_name}_file"))
 
 
 def _format_of(path: Path, head: bytes) -> str:
@@ -79,16 +80,7 @@ def _format_of(path: Path, head: bytes) -> str:
     for start, (problem, fix) in _LOOKALIKES.items():
         if head.startswith(start):
             raise UsageError(f"{path} {problem}.", fix)
-    if head[:1] == b"\x08" and head[2:3] in (
-        b"\x12",
-        b"\x1a",
-        b"\x22",
-        b"\x28",
-        b"\x32",
-        b"\x3a",
-        b"\x42",
-        b"",
-    ):
+    if head[:1] == b"\x08" and head[2:3] in b"\x12\x1a\x22\x28\x32\x3a\x42":
         return "onnx"  # its version, then the tag of one of the next fields
     if suffix[1:] in FORMATS:
         raise UsageError(f"{path} is not a {suffix} model: it does not begin like one.", "Export it again.")

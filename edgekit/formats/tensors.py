@@ -161,6 +161,8 @@ def _load(path: Path) -> Array | Path | dict[str, Array]:
         if isinstance(loaded, np.ndarray):
             return np.asarray(loaded)
         with loaded:
+            if not loaded.files:
+                raise UsageError(f"{path} holds no array.", "Save it again with numpy.savez.")
             if sum(each.file_size for each in loaded.zip.infolist()) > MAX_BYTES:
                 raise UsageError(f"{path} unpacks to more than {MAX_BYTES >> 30} GB.", "Use smaller samples.")
             return {name: np.asarray(loaded[name]) for name in loaded}

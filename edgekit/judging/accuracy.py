@@ -19,6 +19,8 @@ GENERATED_FLOOR_DB = 15.0
 MIN_MATCHING = 0.9
 GENERATED_FLOOR_MATCHING = 0.5
 _LOWEST_DB = -200.0  # stands for minus infinity, which JSON lacks
+_FEWEST_LEVELS = 32  # integers that span fewer may be classes, where one step is another answer
+_SMALLEST_REGION = 20
 _TOP = 5
 
 
@@ -40,10 +42,12 @@ class Values:
     """The quantisation step in the real values."""
     unordered: bool = False
     """For indices: whether near ties may swap places along the last axis."""
+    are_numbers: bool = False
+    """For integers with no known step: whether they are rounded numbers."""
 
     @property
     def are_indices(self) -> bool:
-        return self.array.dtype.kind in "biu" and not self.step
+        return self.array.dtype.kind in "biu" and not (self.step or self.are_numbers)
 
     def real(self) -> Array:
         if self.array.dtype.kind == "c":
@@ -61,7 +65,9 @@ def compare(name: str, samples: Iterable[tuple[Values, Values]], rule: Rule) -> 
             problem = f"its shape is {list(found.array.shape)}, not {list(reference.array.shape)}"
             return OutputAccuracy(name, "wrong", worst_sample=sample, problem=problem)
         if found.are_indices and reference.are_indices:
-            equal, total = equal + _equal_indices(found, reference), total + reference.array.size
+            counted = _telling(found.array, reference.array)
+            equal += max(0, counted - (reference.array.size - _equal_indices(found, reference)))
+            total += counted
         else:
             with np.errstate(all="ignore"):
                 judged.append(replace(_compare_numbers(name, found, reference, rule), worst_sample=sample))
@@ -106,7 +112,8 @@ def _compare_numbers(name: str, found: Values, reference: Values, rule: Rule) ->
     )
 
     # A little over two steps, since a step is seldom exact in floating point.
-    tolerated = max(NEGLIGIBLE_ERROR, 2.001 * max(found.step or 0, reference.step or 0))
+    rounding = found.are_numbers and theirs.size > 0 and np.ptp(theirs) >= _FEWEST_LEVELS
+    tolerated = max(NEGLIGIBLE_ERROR, 2.001 * max(found.step or rounding, reference.step or 0))
     if new_non_finite:
         return replace(result, verdict="wrong", problem=f"it has {new_non_finite} new NaN or infinite values")
     if psnr is None or psnr >= rule.min_psnr or max_error <= tolerated:
@@ -125,6 +132,17 @@ def _top_k(ours: Array, theirs: Array) -> float | None:
     return float(np.mean(theirs[np.argpartition(ours, -_TOP)[-_TOP:]] >= last_place))
 
 
+def _telling(found: Array, reference: Array) -> int:
+    """How many positions count. In a mask the background does not, or a blank one would mostly match."""
+    if reference.size <= _SMALLEST_REGION:
+        return reference.size
+    kinds, counts = np.unique(reference, return_counts=True)
+    background = kinds[counts.argmax()]
+    if 2 * counts.max() < reference.size:
+        return reference.size
+    return max(_SMALLEST_REGION, int(np.sum((found != background) | (reference != background))))
+
+
 def _equal_indices(found: Values, reference: Values) -> int:
     if found.unordered and found.array.ndim and found.array.size:
         rows = (each.array.reshape(-1, each.array.shape[-1]) for each in (found, reference))
@@ -136,8 +154,8 @@ def _judge_indices(name: str, equal: int, total: int, rule: Rule) -> OutputAccur
     matching = equal / total if total else 1.0
     if matching >= MIN_MATCHING:
         return OutputAccuracy(name, "agrees", matching=matching)
-    # On random input the classes are often nearly tied, so a few indices prove nothing.
-    excused = rule.generated and (matching >= GENERATED_FLOOR_MATCHING or total < 10)
+    # On random input the classes are often nearly tied, so one or two indices prove nothing.
+    excused = rule.generated and (matching >= GENERATED_FLOOR_MATCHING or total < 4)
     problem = f"only {equal} of its {total} indices are equal"
     return OutputAccuracy(name, "doubtful" if excused else "wrong", matching=matching, problem=problem)
 

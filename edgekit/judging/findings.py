@@ -28,6 +28,16 @@ def ignored_options(record: Record) -> list[Finding]:
     ]
 
 
+def guessed_shape(guessed: dict[str, int]) -> Finding:
+    sizes = ", ".join(f"{name}={size}" for name, size in guessed.items())
+    flags = " ".join(f"--dim {shlex.quote(name + '=N')}" for name in guessed)
+    return error(
+        "dynamic-shape",
+        f"The model failed with the dimensions that edgekit chose: {sizes}.",
+        f"Give yours: {flags}",
+    )
+
+
 def placement_findings(
     backend: Backend, placement: Placement, is_placed: bool, min_delegated: float
 ) -> list[Finding]:
@@ -50,7 +60,9 @@ def placement_findings(
         counts = Counter(each.op for each in left)
         names = ", ".join(f"{op} (x{count})" if count > 1 else op for op, count in counts.most_common(8))
         evidence = tuple(
-            dict.fromkeys(f"{each.op} {each.name}: {each.reason or 'no reason given'}" for each in left)
+            dict.fromkeys(
+                f"{each.op} {each.name or '(unnamed)'}: {each.reason or 'no reason given'}" for each in left
+            )
         )
         message = f"These operators stayed on {elsewhere}: {names}{' and more' * (len(counts) > 8)}."
         fix = f"Replace them with ones that the {backend} supports, or move them out of the model."
@@ -83,7 +95,7 @@ def accuracy_findings(backend: Backend, accuracy: Accuracy, can_diagnose: bool) 
     if accuracy.verdict == "doubtful":
         return [warning("wrong-output", message, "Check it on real data, with --input.")]
     if first := accuracy.first_wrong_op:
-        message += f" The first operator to depart is {first.op} '{first.name}'."
+        message += f" The first operator to depart is {first.op} '{(first.name or '')[:80]}'."
         fix = f"{first.reason} " if first.reason else ""
         return [
             error("wrong-output", message, f"{fix}Rescale or replace that operator, or use more precision.")

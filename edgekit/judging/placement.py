@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from edgekit.backends import Backend
+from edgekit.backends import Backend, TensorBufferType
 from edgekit.catalog.runtimes import Evidence
 from edgekit.formats import record as events
 from edgekit.formats.model import Graph
@@ -15,13 +15,14 @@ from edgekit.results import AssignedOperator, Operator, Placement, Verdict
 
 BOOKKEEPING = "Quantisation at the model's edge or of a constant, which does not count."
 _PRECOMPILED = ("EPContext", "DISPATCH_OP")
+_TRANSPOSE = "Transpose"
 _GPU_BIT = 2
 
 
 def judge_placement(
-    backend: Backend, record: Record, log: str, graph: Graph, evidence: Evidence
+    backend: Backend, record: Record, log: str, graph: Graph, evidence: Evidence, graphs: Sequence[Graph] = ()
 ) -> Placement:
-    """For a run that completed."""
+    """For a run that completed. `graphs` are all the model's signatures, in the order in which they are compiled."""
     nodes = record.all(events.Node)
     if evidence.cpu_provider is None and any(node.provider for node in nodes):
         return _among_backends(backend, record, graph, _reasons(log, evidence))
@@ -42,20 +43,53 @@ def judge_placement(
             return _by_partitions(backend, nodes, graph, reasons)
     elif all_off_cpu:
         return _counted(backend, graph, total, 0, 1, "The runtime reports every operator off the CPU.")
-    elif gpu := next(
-        (each for each in record.all(events.Delegation) if each.hardware & _GPU_BIT and each.nodes), None
-    ):
-        why = "The runtime's delegation metrics."
-        return _counted(backend, graph, gpu.nodes, gpu.total - gpu.nodes, gpu.partitions, why, refused)
-    elif split := _search(evidence.split, log):
-        return _counted(
-            backend, graph, int(split["delegated"]), int(split["remaining"]), None, split[0], refused
-        )
+    elif backend != Backend.NPU and (on_gpu := _on_gpu(record, log, graph, graphs, evidence)):
+        placed, remaining, partitions, why = on_gpu
+        return _counted(backend, graph, placed, remaining, partitions, why, refused if remaining else ())
     elif nodes and backend == Backend.NPU and not _search(evidence.cache_hit, log):
         return _counted(
             backend, graph, 0, total, 0, "The compiled model has no partition for the NPU.", refused
         )
     return Placement("unknown", evidence="The runtime gave no evidence either way.")
+
+
+def _on_gpu(
+    record: Record, log: str, graph: Graph, graphs: Sequence[Graph], evidence: Evidence
+) -> tuple[int, int, int | None, str] | None:
+    """The runtime compiles every subgraph, and neither its metrics nor its log say which one they mean."""
+    total = len(graph.nodes)
+    for metrics in record.all(events.Delegation):
+        if metrics.hardware & _GPU_BIT and metrics.nodes and metrics.total == total:
+            return (
+                metrics.nodes,
+                total - metrics.nodes,
+                metrics.partitions,
+                "The runtime's delegation metrics.",
+            )
+
+    splits, start = [], 0
+    for line in re.finditer(evidence.split or "(?!)", log):
+        placed, remaining = int(line["delegated"] or 0), int(line["remaining"])
+        refused, start = _reasons(log[start : line.start()], evidence).keys(), line.end()
+        fitting = [
+            each
+            for each in graphs or [graph]
+            if len(each.nodes) == placed + remaining and refused <= {node.op for node in each.nodes}
+        ]
+        splits.append((fitting, (placed, remaining, None, line[0])))
+    ours = [(fitting, split) for fitting, split in splits if graph in fitting]
+    if ours:
+        rivals = ours[0][0]  # signatures that look alike are told apart by their order, if each has its line
+        return ours[rivals.index(graph)][1] if len(ours) == len(rivals) else None
+    buffers = record.all(events.Buffer)
+    if splits and buffers and all(each.offered != (TensorBufferType.HOST_MEMORY,) for each in buffers):
+        return (
+            total,
+            0,
+            1,
+            "Only other signatures left operators on the CPU, and all its tensors are on the GPU.",
+        )
+    return None
 
 
 def used_cache(record: Record, log: str, evidence: Evidence) -> bool:
@@ -104,7 +138,10 @@ def _by_provider(backend: Backend, nodes: list[events.Node], graph: Graph, evide
     # A provider that does not compile lists each node as a partition of its own.
     partitions = len({node.partition for node in placed})
     why = "The runtime's assignment of nodes to providers."
-    placement = _counted(backend, graph, len(placed), len(on_cpu), partitions, why, on_cpu)
+    # The transposes with which the runtime changes the layout for a provider are not the model's work.
+    added = sum(node.op == _TRANSPOSE for node in nodes) - sum(node.op == _TRANSPOSE for node in graph.nodes)
+    added = max(0, min(added, sum(node.op == _TRANSPOSE for node in placed)))
+    placement = _counted(backend, graph, len(placed), len(on_cpu), partitions, why, on_cpu, added)
     if any(node.op in _PRECOMPILED for node in placed):
         return replace(placement, share=None, evidence="A precompiled partition ran.")
     return replace(placement, partitions=None) if 1 < partitions == len(placed) else placement
@@ -139,6 +176,7 @@ def _counted(
     partitions: int | None,
     evidence: str,
     on_cpu: Iterable[Operator] = (),
+    added: int = 0,
 ) -> Placement:
     """Runtimes rename nodes, so bookkeeping is recognised by its operator and its number."""
     bookkeeping, listed = Counter(node.op for node in graph.bookkeeping), []
@@ -154,7 +192,7 @@ def _counted(
         if is_complete
         else min(remaining, len(graph.bookkeeping))
     )
-    working = max(placed - (len(graph.bookkeeping) - excused), min(placed, 1))
+    working = max(placed - added - (len(graph.bookkeeping) - excused), min(placed, 1))
     verdict: Verdict = "fell_back" if not placed else "partial" if remaining else "proven"
     nodes = {backend.value: placed} | ({"cpu": remaining} if remaining else {})
     share = working / (working + remaining - excused) if placed else 0.0

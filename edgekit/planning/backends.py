@@ -1,6 +1,7 @@
 """One backend's entry in a manifest, from the catalog and the vendor's template."""
 
 import posixpath
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -33,6 +34,9 @@ def plan_backend(
     elif not known and backend.is_custom:
         cpu = _first_fitting(runtime, Backend.CPU, facts)
         reason = f"A custom backend: its name and options go to {runtime.title} as they are."
+        reason += "".join(
+            f" Did you mean '{each}'?" for each in get_close_matches(backend.lower(), runtime.backends, 1)
+        )
         setup = replace(
             cpu, reason=reason, kind=None, settings=cpu.settings | {runtime.custom.name_setting: backend}
         )

@@ -43,6 +43,7 @@ def deployment(results: Results, out: str) -> RenderableType:
             else:
                 parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
             parts += [part for run in runs for part in _details(run, _where(run, several))]
+        parts += _not_tried(device)
     verdict = Text.assemble((results.status, f"bold {STYLES.get(results.status, '')}"), ": ")
     return Group(*parts, "", verdict + plain(Path(out) / "results.json"))
 
@@ -191,6 +192,20 @@ def _run(run: Run) -> tuple[object, ...]:
         "reference" if run.backend == "cpu" and agreed == "unchecked" and not is_unchecked else agreed,
         *figures,
     )
+
+
+def _not_tried(device: DeviceResult) -> Iterator[Text]:
+    """Why an accelerator was left out, when the choice of backends was edgekit's."""
+    if not (device.manifest and device.runs):
+        return
+    tried = {(run.model, run.backend) for run in device.runs}
+    open_choice = {model.name for model in device.manifest.models if not model.backends}
+    reasons = (
+        f"  no {each.backend}: {each.reason}"
+        for each in device.manifest.backends
+        if not each.available and each.model in open_choice and (each.model, each.backend) not in tried
+    )
+    yield from (plain(line, "dim") for line in dict.fromkeys(reasons))
 
 
 def _language_models(runs: list[Run]) -> Iterator[RenderableType]:

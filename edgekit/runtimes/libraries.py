@@ -69,9 +69,8 @@ class Libraries:
         }
         _require_supplied([file for file in entry.files if not chosen[file.name] and not packages[file.name]])
         fetched = [package for name, package in packages.items() if package and not chosen[name]]
-        for package in sorted(
-            fetched, key=lambda each: not each.needs_consent
-        ):  # ask before anything is downloaded
+        # Consent is asked before anything is downloaded.
+        for package in sorted(fetched, key=lambda each: not each.needs_consent):
             self._packages.fetch(package)
 
         for name, offer in chosen.items():

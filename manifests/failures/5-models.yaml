@@ -2,6 +2,18 @@
 schema: 1
 
 signatures:
+  - code: dynamic-shape
+    patterns: Failed to set custom allocation for output tensor (?P<name>\S+)
+    message: The shape of the output {name} depends on the data, which LiteRT's compiled models cannot return.
+    fix: Export the model with outputs of a fixed shape, padded if need be.
+  - code: unsupported-op
+    patterns: Stub operation invoked
+    message: The model has a custom operator that only the CPU provides, and only while the model is not split.
+    fix: Export it without the operator that the log names as failing to invoke, or use the cpu.
+  - code: unsupported-op
+    patterns: Sparsity tensors may not yet be fully supported
+    message: The model has sparse weights, which LiteRT does not handle off the CPU.
+    fix: Export it with dense weights, or use the cpu.
   - code: unsupported-op
     patterns:
       - 'unresolved custom op: (?!DISPATCH_OP)(?P<op>[\w.:-]*\w)'

@@ -9,7 +9,7 @@ npu_of: litert
 custom: {name_setting: backend, option_prefix: ""}
 
 evidence:
-  split: '(?P<delegated>\d+) operations will run on the GPU, and the remaining (?P<remaining>\d+) operations'
+  split: '(?:(?P<delegated>\d+)|No) operations will run on the GPU, and (?:the remaining|all) (?P<remaining>\d+) operations'
   proven:
     npu: 'DispatchDelegate::Initialize'
     all: 'Initializing \w+-based API'

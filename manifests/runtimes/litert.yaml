@@ -9,12 +9,12 @@ on_demand: [libLiteRtDispatch_*, libLiteRtCompilerPlugin_*, libQnn*, libopenvino
 custom: {name_setting: accelerator, option_prefix: options.}
 
 evidence:
-  split: '(?P<delegated>\d+) operations will run on the GPU, and the remaining (?P<remaining>\d+) operations'
+  split: '(?:(?P<delegated>\d+)|No) operations will run on the GPU, and (?:the remaining|all) (?P<remaining>\d+) operations'
   unsupported:
     - '(?m)^(?!INFO|WARNING|ERROR|VERBOSE|DEBUG)(?:CUSTOM )?(?P<op>[A-Z]\w+): (?P<reason>.+)$'
     - 'op type (?P<code>\d+) is not supported'
   fell_back:
-    gpu: No operations will run on the GPU|GPU accelerator could not be loaded
+    gpu: GPU accelerator could not be loaded
     npu: '\b0 compiler plugins were applied successfully'
   compiled: '[1-9]\d* compiler plugins were applied successfully'
   cache_hit: initialized from cached model
@@ -50,7 +50,6 @@ backends:
         help: The arithmetic; fp16 is faster and overflows at 65504
         choices: {default: 0, fp16: 1, fp32: 2, fp16_with_fp32_sums: 3}
         setting: options.gpu_options/precision
-      api: {help: The GPU's API, choices: {automatic: 0, opencl: 1, webgpu: 2}, setting: options.gpu_options/backend}
       priority:
         help: Against other users of the GPU
         choices: {default: 0, low: 1, normal: 2, high: 3}

@@ -5,13 +5,16 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+from onnx import TensorProto, helper
 
 from edgekit.deadline import Deadline
 from edgekit.transport import DeviceLost
 from edgekit.transport.adb import AdbDevice
 from edgekit.transport.local import LocalDevice
 from edgekit.transport.server import AdbServer
+from tests import models
 from tests.commands import EDGEKIT, codes, compile_library, deploy
 from tests.downloads import BLAZEFACE, MODELS
 from tests.virtual_phone import wait_until
@@ -163,3 +166,17 @@ def test_a_shell_keeps_streams_and_status_apart_and_bounds_a_flood(device):
 
 def test_pulling_a_missing_file_says_so(device):
     assert device.pull("/data/local/tmp/absent", pytest.fail, Deadline(30)) is False
+
+
+def test_shapes_that_a_model_cannot_run_with_are_named(phone):
+    edge = [("x", TensorProto.FLOAT, [1, 1, "h", "w"])], [("y", TensorProto.FLOAT, None)]
+    weights = {"k": np.ones((1, 1, 3, 3), "float32")}
+    convolution = models.onnx_graph(
+        Path("c.onnx"), [helper.make_node("Conv", ["x", "k"], ["y"])], *edge, weights
+    )
+    built = models.Tflite()
+    graph = built.subgraph()
+    graph.op("WHERE", [graph.input("x", (4, 4), "bool")], "y", (-1, 2), "int64", output=True)
+    guessed, data_dependent = deploy(convolution, built.save(Path("w.tflite")), *CPU, status=1).runs
+    assert codes(guessed)[0] == codes(data_dependent)[0] == "dynamic-shape"
+    assert guessed["findings"][0]["fix"].endswith("--dim h=N --dim w=N")

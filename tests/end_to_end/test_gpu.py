@@ -104,3 +104,24 @@ def test_any_provider_can_be_a_custom_backend(phone):
     # Four nodes and not six: the option reached the provider, so it added no transposes.
     assert (mine["status"], mine["placement"]["nodes"], mine["emulated"]) == ("passed", {"MyGpu": 4}, True)
     assert codes(xnnpack) == codes(nnapi) == ["backend-unavailable"]
+
+
+def test_each_signature_is_judged_by_its_own_operators(phone):
+    """The runtime compiles them all, and its log does not say which line is about which."""
+    built, shape = models.Tflite(), (1, 8, 8, 4)
+    chains = {"whole": "T" * 3, "most": "TTTZ", "little": "TZZZ", "none": "ZZ"}
+    for key, kinds in chains.items():
+        graph = built.subgraph(key)
+        last = graph.input("x", shape)
+        for step, kind in enumerate(kinds, 1):
+            last = graph.op(
+                {"T": "TANH", "Z": "ZEROS_LIKE"}[kind],
+                [last],
+                f"{key}{step}",
+                shape,
+                output=step == len(kinds),
+            )
+    built.save(Path("many.tflite"))
+    Path("edgekit.yaml").write_text(f"models: [{{path: many.tflite, parts: {dict.fromkeys(chains, 'gpu')}}}]")
+    found = [(run["status"], run["placement"]["share"]) for run in deploy(status=1).runs]
+    assert found == [("passed", 1), ("passed", 0.75), ("failed", 0.25), ("failed", 0)]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from onnx import TensorProto, helper
 
 from tests import makers, models
 from tests.commands import codes, deploy, edgekit, edited_manifest
@@ -85,7 +86,7 @@ def test_a_split_model_names_its_cpu_operator_and_can_be_profiled(phone):
     assert sum(each["name"] == "Hardmax" for each in trace) == 5
     assert len(done.run["latency_ms"]["samples"]) == 2
 
-    strict = deploy(model, *NPU, "--min-delegated", 0.9, status=1)
+    strict = deploy(model, *NPU, "--min-delegated", 0.85, status=1)
     assert codes(strict.run) == ["unsupported-op", "silent-fallback"]
 
 
@@ -192,3 +193,25 @@ def test_a_context_binary(phone, model):
     assert codes(deploy("model.onnx", *NPU, "--soc", "SM8550", status=1).run)[0] == "model-for-other-soc"
     broken = edited_manifest("model.onnx", "npu", without="libQnnSystem.so")
     assert deploy(broken, "--no-checks", status=1).run["outputs"] == []
+
+
+def test_the_runtimes_own_transposes_do_not_count_as_placed(phone):
+    nodes = [helper.make_node("Conv", ["x", "w"], ["t0"])]
+    nodes += [helper.make_node("Hardmax", [f"t{i}"], [f"t{i + 1}"], axis=i + 1) for i in range(3)]
+    edges = [("x", TensorProto.FLOAT, [1, 3, 16, 16])], [("t3", TensorProto.FLOAT, [1, 4, 14, 14])]
+    model = models.onnx_graph(Path("quarter.onnx"), nodes, *edges, {"w": np.ones((4, 3, 3, 3), "float32")})
+    assert deploy(model, *NPU, status=1).run["placement"]["share"] == 0.25
+
+
+def test_known_values_for_one_output_leave_the_others_checked(phone):
+    nodes = [helper.make_node("Relu", ["x"], ["same"]), helper.make_node("Mul", ["x", "gain"], ["large"])]
+    edge = [(name, TensorProto.FLOAT, [1, 16]) for name in ("x", "same", "large")]
+    model = models.onnx_graph(
+        Path("two.onnx"), nodes, edge[:1], edge[1:], {"gain": np.full(16, 6e4, "float32")}
+    )
+    np.save("x.npy", np.full((1, 16), 8, "float32"))
+    accuracy = deploy(model, *NPU, "--input", "x.npy", "--expected", "same=x.npy", status=1).run["accuracy"]
+    assert [(each["name"], each["verdict"]) for each in accuracy["outputs"]] == [
+        ("same", "agrees"),
+        ("large", "wrong"),
+    ]

@@ -128,6 +128,9 @@ def test_a_wrong_input(array, words):
         ("m.tflite --input X=good.npy", "no input 'X'. Did you mean 'x'?"),
         ("m.tflite --input good.npy --input good.npy", "one input too many"),
         ("m.tflite --input named.npz", "no input 'image'"),
+        ("m.tflite --expected empty.npz", "holds no array"),
+        ("m.tflite --runs many", "not a valid integer"),
+        ("m.tflite --bakend cpu", "--backend"),
         ("m.tflite --expected short.raw", "does not have the form of 'y'"),
         ("m.onnx --dim bacth=2", "Did you mean 'batch'?"),
         ("m.onnx --dim batch=2000000000", "larger than 4 GB"),
@@ -160,6 +163,7 @@ def test_a_wrong_flag(arguments, words):
     Path("photo.jpg").write_bytes(bytes(1024))
     np.save("good.npy", np.zeros((1, 8, 8, 4), "float32"))
     np.save("one.npy", np.zeros((1, 3, 16, 16), "float32"))
+    np.savez("empty.npz")
     np.savez("named.npz", image=np.zeros(1))
     Path("cut.npy").write_bytes(Path("good.npy").read_bytes()[:-4])
     assert words in refusal(*arguments.split())

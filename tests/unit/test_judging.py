@@ -5,6 +5,7 @@ import pytest
 
 from edgekit import Backend
 from edgekit.catalog import Catalog
+from edgekit.execution.comparison import values
 from edgekit.formats import record as events
 from edgekit.formats.model import Graph, Node, Tensor
 from edgekit.formats.record import Record
@@ -146,3 +147,22 @@ def test_partitions_that_were_cut_are_no_proof_until_they_are_compiled():
         "fell_back",
         "proven",
     ]
+
+
+def test_a_lost_mask_is_wrong_however_it_is_stored():
+    mask, blank = np.arange(1000) < 49, np.zeros(1000, bool)
+    assert [judged(found, mask).verdict for found in (blank, np.arange(1000) < 47)] == ["wrong", "agrees"]
+    assert judged(np.arange(1000) < 2, np.arange(1000) < 3).verdict == "agrees"
+    assert judged(blank.astype("uint8"), mask.astype("uint8"), are_numbers=True).verdict == "wrong"
+    image = np.arange(40, dtype="uint8")
+    assert judged(image + 2, image, are_numbers=True).verdict == "agrees"
+    assert judged(np.zeros(8, int), np.arange(1, 9), GENERATED).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "are_indices"),
+    [("Greater", "uint8", True), ("ARG_MAX", "int8", True), ("Mul", "int32", False)],
+)
+def test_what_made_an_integer_decides_whether_it_is_an_index(op, dtype, are_indices):
+    graph = graph_of(Node("a", op, ("x",), ("t",)), Node("b", "Cast", ("t",), ("y",), "rearrange"))
+    assert values(np.zeros(3, dtype), graph.outputs[0], graph).are_indices == are_indices
