@@ -55,6 +55,8 @@ _RUNTIMES = [
 def prepare():
     """Returns the environment in which edgekit finds it all."""
     environment = {"EDGEKIT_CACHE": str(CACHE), "ORT_DISABLE_TELEMETRY": "1", "PIP_RETRIES": "0"}
+    # Hundreds of short processes: each would otherwise compile edgekit anew, and start threads for BLAS.
+    environment |= {"PYTHONDONTWRITEBYTECODE": "", "OPENBLAS_NUM_THREADS": "1"}
     os.environ["EDGEKIT_CACHE"] = str(CACHE)
     subprocess.run([sys.executable, ROOT / "runner" / "build.py"], check=True)
     _fetch_runtimes()

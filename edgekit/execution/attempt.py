@@ -100,7 +100,7 @@ class Attempt:
             if used_cache(record, log, evidence):
                 record, log = cold, session.launcher.read(outcome.folder, "cold.txt").decode(errors="replace")
         graphs = self._job.request.model(self._entry.path or self._model.path).graphs
-        in_order = sorted(graphs, key=lambda each: each.place)
+        in_order = sorted(graphs, key=lambda each: each.index)
         placement = judge_placement(self._backend, record, log, self._graph, evidence, in_order)
         placement = self._assigner.explained(placement) if self._assigner else placement
         placed = is_placed(placement, session.limits.min_delegated)

@@ -54,8 +54,6 @@ class Graph:
     nodes: tuple[Node, ...]
     is_quantised: bool = False
     """Whether it computes on quantised activations; quantised weights alone do not count."""
-    place: int = 0
-    """Among the file's subgraphs."""
     index: int = 0
     """Its place among the file's graphs."""
 
