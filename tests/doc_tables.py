@@ -38,7 +38,7 @@ def current():
     }.items():
         lines = [f"| {' | '.join(row)} |\n" for row in rows]
         table = "".join([lines[0], "|---" * len(rows[0]) + "|\n", *lines[1:]])
-        text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", table, text)
+        text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", table, text, count=1)
     return text
 
 

@@ -53,8 +53,8 @@ signatures:
       - "Unknown provider name '?(?P<name>[^' .]*)"
       - "Specified provider '(?P<name>\\w+)' is not in available provider"
       - "has no accelerator named '(?P<name>[^']*)'"
-      - 'Unsupported backend: (?P<name>[^.]+)\. Supported backends'
-      - 'llama.cpp lists no device for the backend (?!gpu\b)(?P<name>.+)'
+      - 'Unsupported backend: (?P<name>[^.]{1,100})\. Supported backends'
+      - 'llama.cpp lists no device for the backend (?!gpu\b)(?P<name>.{1,100})'
       - 'Backend (?P<name>\w+) is not (registered|available)'
       - 'None of the preferred backends \[(?P<name>[^\]]*?) ?\] are supported'
       - 'Could not find the specified NNAPI accelerator: (?P<name>[\w-]+)'

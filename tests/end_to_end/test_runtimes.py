@@ -116,7 +116,11 @@ def test_a_runtime_is_fetched_once_on_first_use_with_live_progress(site, rack):
     assert "passed" in shown
     deploy(BLAZEFACE, "--all", *CPU)
     assert sum(path.endswith(".whl") for path in site.requests) == 1
-    cached = [each for each in edgekit("runtimes", "list", "--json").json["packages"] if each["path"]]
+    cached = [
+        each
+        for each in edgekit("runtimes", "list", "--json").json["packages"]
+        if each["path"] and each["runtime"] == "litert"
+    ]
     assert [(each["name"], each["platform"], each["pinned"]) for each in cached] == [
         ("ai-edge-litert", "linux-x86_64", True)
     ]

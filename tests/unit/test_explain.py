@@ -13,7 +13,7 @@ from edgekit.api.explain import MAX_BYTES
 from edgekit.catalog import Catalog
 from edgekit.formats.record import End, Failure, Record, Stage
 from edgekit.judging.failures import explain, judge_failure
-from edgekit.judging.lines import Lines
+from edgekit.judging.lines import Lines, clean_lines
 from edgekit.judging.logs import judge_log
 
 ROOT = Path(__file__).parents[2]
@@ -46,7 +46,12 @@ def test_the_first_finding_is_the_cause(code, log):
 
 
 def test_every_signature_has_a_case():
-    seen = {each.message for _, log in CASES for each in SIGNATURES if judge_log(log, [each])}
+    def fits(signature, log):
+        return any(pattern.search(line) for pattern in signature.patterns for line in clean_lines(log))
+
+    seen = {
+        each.message for _, log in CASES for each in SIGNATURES if fits(each, log) and judge_log(log, [each])
+    }
     assert {each.message for each in SIGNATURES} - seen == set()
 
 

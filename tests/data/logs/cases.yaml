@@ -124,6 +124,8 @@ adapter-build:
 model-name:
   - 'Error during model loading : Failed to open bin loader'
 unsupported-op:
+  - 'ERROR: Stub operation invoked. This function should not be called.'
+  - 'WARNING: Sparsity tensors may not yet be fully supported.'
   - 'Fail to load model: sparsity is supported only for 2D tensor with random or 16x1 block sparsity.'
   - 'Error during model prepare : Fail to find backend for Conv2D operation'
   - 'Operator not supported. subgraph:0 operator:2 opcode_index:2 opcode:66 / SIN  at function ParseUnsupportedOperator'
@@ -141,9 +143,11 @@ unsupported-op:
   - 'WARNING: TILE: not supported by armnn: too many dimensions'
   - 1 operations will run on the GPU, and the remaining 2 operations will run on the CPU.
 dynamic-shape:
+  - 'ERROR: Failed to set custom allocation for output tensor boxes (index -1): 1'
   - Attempting to use a delegate that only supports static-sized tensors with a graph that has dynamic-sized tensors.
   - Cannot get shape
 gpu-unavailable:
+  - llama.cpp lists no device for the backend gpu
   - Can not find OpenCL library on this device
   - "Couldn't load Vulkan: libvulkan.so.1: cannot open shared object file: No such file or directory"
   - |
