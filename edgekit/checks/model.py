@@ -38,16 +38,6 @@ def check_size(model: Model, facts: Facts) -> list[Finding]:
     return [warning("out-of-memory", message, "Use a smaller or quantised model.", figures)]
 
 
-def check_memory(name: str, size: int, facts: Facts) -> list[Finding]:
-    """Only a warning: weights are mapped, and Android ends applications to make room."""
-    if facts.available_memory_bytes is None or size <= facts.available_memory_bytes:
-        return []
-    message = (
-        f"{name} has {size / 1e9:.2f} GB; {facts.available_memory_bytes / 1e9:.2f} GB of memory is available."
-    )
-    return [warning("out-of-memory", message, "If it is killed or slow, use a smaller or quantised model.")]
-
-
 def check_container(model: Model, backend: Backend, has_compiler: bool) -> list[Finding]:
     """A .litertlm file is either for an NPU or for the CPU and GPU."""
     if backend == Backend.NPU and not model.precompiled:

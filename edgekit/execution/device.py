@@ -1,13 +1,12 @@
 """Plans, installs and runs on one device, and writes its folder of results."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from edgekit import templates
 from edgekit.backends import Backend
-from edgekit.checks.model import check_memory
+from edgekit.checks.model import check_size
 from edgekit.errors import EdgekitError, Status
 from edgekit.execution.attempt import Attempt
 from edgekit.execution.deployment import Deployment
@@ -41,7 +40,7 @@ def deploy_to(job: Job, device: Device, facts: Facts) -> DeviceResult:
             deployment = Deployment(job, manifest, facts, store)
             result = with_manifest(result, deployment.manifest, job.request, job.out)
             for path in dict.fromkeys(model.path for model in manifest.models):
-                findings += check_memory(Path(path).name, job.model_bundle(path).size, facts)
+                findings += check_size(job.request.model(path), facts)
             deployment.install()
             result = replace(result, deployment=deployment.folder)
             launcher = Launcher(job, store, str(deployment.folder))

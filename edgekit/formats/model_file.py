@@ -47,13 +47,12 @@ def read_for_checks(path: Path) -> Model:
     """Also a bare QNN context. Of that, and of a language model, only the target is read."""
     from edgekit.formats import qnn_file
 
-    if nnpackage.is_package(path):
-        model = read_model(path)
+    if not nnpackage.is_package(path):
+        with _mapped(path) as data:
+            if qnn_file.is_context(data):
+                return Model(path, "qnn", (), precompiled=qnn_file.target(data))
+    model = read_model(path)
     return replace(model, graphs=()) if model.graphs == (NO_GRAPH,) else model
-    with _mapped(path) as data:
-        if qnn_file.is_context(data):
-            return Model(path, "qnn", (), precompiled=qnn_file.target(data))
-    return read_model(path)
 
 
 def cut_model(model: Model, graph: Graph, node: Node) -> list[Patch]:

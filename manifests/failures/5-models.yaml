@@ -12,6 +12,7 @@ signatures:
     fix: Export it without the operator that the log names as failing to invoke, or use the cpu.
   - code: unsupported-op
     patterns: Sparsity tensors may not yet be fully supported
+    when: invalidly specified in schema
     message: The model has sparse weights, which LiteRT does not handle off the CPU.
     fix: Export it with dense weights, or use the cpu.
   - code: unsupported-op

@@ -12,7 +12,6 @@ import yaml
 
 import edgekit
 from edgekit.catalog import Catalog
-from edgekit.checks.model import check_memory
 from edgekit.facts import Facts, Soc
 from edgekit.formats import documents
 from edgekit.planning.backends import application_findings
@@ -265,8 +264,3 @@ def test_language_models_on_a_snapdragon():
     assert all(file.package for file in npu.files)
     assert "libggml-htp-v79.so" in names(entry(planned(SMOLLM, soc="SM8750"), "npu"))
     assert not entry(planned(SMOLLM, soc="SM8450"), "npu").available
-
-
-def test_a_model_larger_than_the_memory_is_warned_of():
-    facts = Facts("android-arm64", available_memory_bytes=5 << 30)
-    assert [len(check_memory("m", size, facts)) for size in (5 << 30, 6 << 30)] == [0, 1]

@@ -125,7 +125,9 @@ model-name:
   - 'Error during model loading : Failed to open bin loader'
 unsupported-op:
   - 'ERROR: Stub operation invoked. This function should not be called.'
-  - 'WARNING: Sparsity tensors may not yet be fully supported.'
+  - |
+    WARNING: Sparsity tensors may not yet be fully supported.
+    ERROR: Tensor 4 is invalidly specified in schema.
   - 'Fail to load model: sparsity is supported only for 2D tensor with random or 16x1 block sparsity.'
   - 'Error during model prepare : Fail to find backend for Conv2D operation'
   - 'Operator not supported. subgraph:0 operator:2 opcode_index:2 opcode:66 / SIN  at function ParseUnsupportedOperator'
