@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from edgekit import templates
-from edgekit.backends import Backend
+from edgekit.backends import Backend, BackendKind
 from edgekit.checks.model import check_size
 from edgekit.errors import EdgekitError, Status
 from edgekit.execution.attempt import Attempt
@@ -51,8 +51,8 @@ def deploy_to(job: Job, device: Device, facts: Facts) -> DeviceResult:
                 tried = [run for run in runs if (run.model, run.runtime) == (model.label, model.runtime)]
                 findings += _summary(job, model, tried)
                 statuses.append(_status(tried))
-            if any(_names_a_gpu(run) and run.placement and not run.emulated for run in runs):
-                facts = probe_drivers(store, facts, job.deadline, only=["vulkan"])
+            if drivers := {name for run in runs for name in _possible_drivers(run)}:
+                facts = probe_drivers(store, facts, job.deadline, only=drivers)
                 runs = [_marked_if_software(run, facts) for run in runs]
     except EdgekitError as problem:
         findings.insert(0, problem.finding)
@@ -136,13 +136,17 @@ def _summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Findin
         )
 
 
-def _names_a_gpu(run: Run) -> bool:
-    """Also a custom backend such as WebGPU."""
-    return Backend.GPU in run.backend.lower()
+def _possible_drivers(run: Run) -> tuple[str, ...]:
+    """Those that a run on a GPU may have used, unless it is known already that software did the work."""
+    is_gpu = (
+        Backend.GPU in run.backend.lower() or run.kind == BackendKind.OPENCL
+    )  # also a name such as WebGPU
+    if not (is_gpu and run.placement) or run.emulated:
+        return ()
+    return ("vulkan",) if run.kind in (BackendKind.WEBGPU, BackendKind.VULKAN) else ("vulkan", "opencl")
 
 
 def _marked_if_software(run: Run, facts: Facts) -> Run:
-    """Not every runtime says which adapter it took, but if Vulkan has only software ones it took one of those."""
-    devices = facts.capabilities["vulkan"].devices
-    is_software = _names_a_gpu(run) and bool(devices) and all(each.software for each in devices)
-    return replace(run, emulated=True) if is_software else run
+    """Not every runtime says which device it took, but if there are only software ones it took one of those."""
+    devices = [each for name in _possible_drivers(run) for each in facts.capabilities[name].devices]
+    return replace(run, emulated=True) if devices and all(each.software for each in devices) else run
