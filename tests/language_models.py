@@ -8,7 +8,16 @@ import numpy as np
 
 from tests.models import Tflite
 
-WORDS = ["hello", "from", "the", "tiny", "model", "x", "y", "z"]  # to twelve tokens: the GPU needs a multiple of 4
+WORDS = [
+    "hello",
+    "from",
+    "the",
+    "tiny",
+    "model",
+    "x",
+    "y",
+    "z",
+]  # to twelve tokens: the GPU needs a multiple of 4
 SPECIAL = ["<pad>", "<s>", "</s>", "<unk>"]
 _METADATA = """
 start_token { token_ids { ids: 1 } }
@@ -24,7 +33,9 @@ def tiny_litertlm(path):
     from litert_lm_builder.litertlm_builder import LitertLmFileBuilder, TfLiteModelType
 
     with tempfile.TemporaryDirectory() as folder:
-        metadata, tokenizer, weights = (Path(folder, name) for name in ("m.pbtext", "tokenizer.json", "m.tflite"))
+        metadata, tokenizer, weights = (
+            Path(folder, name) for name in ("m.pbtext", "tokenizer.json", "m.tflite")
+        )
         metadata.write_text(_METADATA)
         tokenizer.write_text(json.dumps(_tokenizer()))
         _next_token_table(weights)
@@ -52,7 +63,10 @@ def _next_token_table(path):
     model = Tflite()
     for key, length in (("prefill_16", 16), ("decode", 1)):
         graph = model.subgraph(key)
-        tokens, position = graph.input("tokens", (1, length), "int32"), graph.input("input_pos", (length,), "int32")
+        tokens, position = (
+            graph.input("tokens", (1, length), "int32"),
+            graph.input("input_pos", (length,), "int32"),
+        )
         mask = graph.input("mask", (1, 1, length, 128))
         for name, shape in (("kv_cache_k_0", (1, 1, 128, 4)), ("kv_cache_v_0", (1, 1, 4, 128))):
             graph.op("ABS", [graph.input(name, shape)], name, shape, output=True)
@@ -61,12 +75,22 @@ def _next_token_table(path):
         target = graph.constant(f"shape{tensor}", shape, "int32")
         return graph.op("RESHAPE", [tensor, target], f"reshaped{tensor}", shape, dtype)
 
-    row = graph.op("GATHER", [graph.constant("table", table), reshaped(tokens, (1,), "int32")], "row", (1, 12), options="GatherOptions")
+    row = graph.op(
+        "GATHER",
+        [graph.constant("table", table), reshaped(tokens, (1,), "int32")],
+        "row",
+        (1, 12),
+        options="GatherOptions",
+    )
     corner = [mask, graph.constant("begin", [0] * 4, "int32"), graph.constant("size", [1] * 4, "int32")]
     # The GPU's sampler needs the position and the mask to be used; shifting all logits alike changes nothing.
     used = [graph.op("CAST", [position], "place", (1,)), graph.op("SLICE", corner, "corner", (1, 1, 1, 1))]
-    shift = graph.op("ADD", [reshaped(each, (1, 1, 1)) for each in used], "shift", (1, 1, 1), options="AddOptions")
-    graph.op("ADD", [reshaped(row, (1, 1, 12)), shift], "logits", (1, 1, 12), options="AddOptions", output=True)
+    shift = graph.op(
+        "ADD", [reshaped(each, (1, 1, 1)) for each in used], "shift", (1, 1, 1), options="AddOptions"
+    )
+    graph.op(
+        "ADD", [reshaped(row, (1, 1, 12)), shift], "logits", (1, 1, 12), options="AddOptions", output=True
+    )
     model.save(path)
 
 
@@ -74,7 +98,10 @@ def llama_to_gguf(folder, path):
     """From a model hub's files for the llama architecture, with Q8_0 weights."""
     import gguf
 
-    config, tokenizer, chat = (json.loads((folder / f"{name}.json").read_text()) for name in ("config", "tokenizer", "tokenizer_config"))
+    config, tokenizer, chat = (
+        json.loads((folder / f"{name}.json").read_text())
+        for name in ("config", "tokenizer", "tokenizer_config")
+    )
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
@@ -94,7 +121,9 @@ def llama_to_gguf(folder, path):
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
     writer.add_token_types([3 if token in added else 1 for token in tokens])
-    writer.add_token_merges([each if isinstance(each, str) else " ".join(each) for each in tokenizer["model"]["merges"]])
+    writer.add_token_merges(
+        [each if isinstance(each, str) else " ".join(each) for each in tokenizer["model"]["merges"]]
+    )
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)

@@ -30,7 +30,9 @@ class Blob:
             digest.update(chunk)
             yield chunk
         if digest.hexdigest() != self.sha256:
-            raise UsageError(f"{self.source!s} changed while it was being sent.", "Try again once it is written.")
+            raise UsageError(
+                f"{self.source!s} changed while it was being sent.", "Try again once it is written."
+            )
 
 
 def _read(source: Path | bytes) -> Iterator[bytes]:

@@ -108,12 +108,16 @@ class AdbDevice:
 
     def _explain(self, refusal: str, deadline: Deadline) -> EdgekitError:
         if refusal.startswith("more than one"):
-            return FarmError("no-device", f"Several devices have the serial {self.serial}.", "Unplug all but one.")
+            return FarmError(
+                "no-device", f"Several devices have the serial {self.serial}.", "Unplug all but one."
+            )
         with contextlib.suppress(OSError, Refused), self.server.connect(deadline) as wire:
             wire.request(f"host-serial:{self.serial}:features")
             if "shell_v2" not in wire.receive_text().split(","):
                 message = f"The adbd of {self.serial} is too old: it lacks shell_v2."
-                return EdgekitError("wrong-platform", message, "Use a device with Android 7 (API 24) or later.")
+                return EdgekitError(
+                    "wrong-platform", message, "Use a device with Android 7 (API 24) or later."
+                )
         return DeviceLost(self.serial, refusal.partition("\n")[0].rstrip("."))
 
 

@@ -85,7 +85,7 @@ def _converse(process: "subprocess.Popen[bytes]", deadline: Deadline, stdin: byt
     assert process.stdin and process.stdout and process.stderr
     stdout, stderr = Capture(), Capture()
     if stdin is not None:
-        with contextlib.suppress(BrokenPipeError), open(process.stdin.fileno(), "wb", closefd=False) as pipe:  # noqa: PTH123
+        with contextlib.suppress(BrokenPipeError), open(process.stdin.fileno(), "wb", closefd=False) as pipe:
             pipe.write(stdin)
         process.stdin.close()
     beat = time.monotonic()
