@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from edgekit.backends import Backend
+from edgekit.execution.command import REFERENCE
 from edgekit.execution.comparison import values
 from edgekit.execution.cutting import CannotRun, cut_on_device
-from edgekit.execution.deployment import REFERENCE
 from edgekit.execution.session import Session
 from edgekit.formats.model import Node, Tensor
 from edgekit.formats.tensors import Array

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from edgekit.execution.deployment import REFERENCE, Deployment
+from edgekit.execution.command import REFERENCE
+from edgekit.execution.deployment import Deployment
 from edgekit.execution.job import Job
 from edgekit.execution.launch import Launcher, Outcome, Outputs
 from edgekit.judging.accuracy import Rule
