@@ -45,6 +45,8 @@ class System(Struct, frozen=True):
     c_library: tuple[str, ...]
     libraries: tuple[SystemLibrary, ...]
     linker: tuple[LinkerRule, ...] = ()
+    remedies: dict[str, str] = {}
+    """By a library's name, where to get it when it is missing."""
 
     def library(self, name: str) -> SystemLibrary | None:
         return next((each for each in self.libraries if matches(name, each.names)), None)

@@ -12,10 +12,6 @@ from edgekit.runtimes.inventory import Library
 
 _FROM_PYTHON = ("Py", "_Py")  # a wheel's extension modules get these from the interpreter
 _OWN_LIBCXX = "_ZNSt6__ndk16locale7classicEv"
-_SUPPLY = {
-    "libc++_shared.so": "Add the NDK's copy, from toolchains/llvm/prebuilt/*/sysroot/usr/lib.",
-    "libomp.so": "Add the NDK's copy, or link with -static-openmp.",
-}
 _BASE_LEVEL = 24  # the oldest that edgekit runs on
 
 
@@ -125,11 +121,10 @@ class _Linker:
                     if asked
                     else f"part of {'Android' if self._facts.is_android else 'Linux'}"
                 )
-                fix = _SUPPLY.get(name, "Add it with --libs, from the same release.")
-                fix = (
+                fix = self._rules.remedies.get(name) or (
                     "It comes with the device's system or drivers: install them, or use another."
                     if known
-                    else fix
+                    else "Add it with --libs, from the same release."
                 )
                 problem = f"needs {name}, which is neither among the libraries nor {where}."
                 self._faults.add(library, "error", "missing-library", problem, fix)

@@ -9,6 +9,9 @@ android:
     [/system/lib64, /system_ext/lib64, /odm/lib64, /vendor/lib64, /product/lib64,
      /apex/com.android.runtime/lib64/bionic, /apex/com.android.neuralnetworks/lib64, /apex/com.android.i18n/lib64]
   c_library: [libc.so, libm.so, libdl.so]
+  remedies:
+    libc++_shared.so: Add the NDK's copy, from toolchains/llvm/prebuilt/*/sysroot/usr/lib.
+    libomp.so: Add the NDK's copy, or link with -static-openmp.
   libraries:
     - {names: [libc.so, libm.so, libdl.so, ld-android.so], symbols: []}
     - {names: libstdc++.so, symbols: [_Zn*, _Zd*, _ZSt7nothrow, __cxa_guard_*, __cxa_pure_virtual]}
@@ -78,6 +81,11 @@ linux:
   folders:
     ['/lib/{cpu}-linux-gnu', '/usr/lib/{cpu}-linux-gnu', /lib64, /usr/lib64, /lib, /usr/lib, /usr/local/lib]
   c_library: [libc.so.6, libdl.so.2, libpthread.so.0]
+  remedies:
+    libatomic.so.1: Install it on the device; Debian and Ubuntu call the package libatomic1.
+    libgomp.so.1: Install it on the device; Debian and Ubuntu call the package libgomp1.
+    libstdc++.so.6: Install it on the device; Debian and Ubuntu call the package libstdc++6.
+    libvulkan.so.1: Install it on the device; Debian and Ubuntu call the package libvulkan1.
   libraries:
     - names: [libc.so.6, libm.so.6, libmvec.so.1, libdl.so.2, libpthread.so.0, librt.so.1, libutil.so.1, libresolv.so.2, ld-linux*]
       symbols: __*

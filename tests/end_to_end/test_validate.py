@@ -187,6 +187,15 @@ def test_deploy_makes_the_same_checks_and_pushes_nothing(rack):
     assert not [path for path in phone.data.rglob("*") if path.is_file()]
 
 
+def test_a_missing_system_library_comes_with_its_package(phone):
+    absent = compile_library(
+        Path("sdk/libgomp.so.1"), "int omp(void) { return 1; }", "-Wl,-soname,libgomp.so.1"
+    )
+    compile_library(LIBS / "libops.so", "int omp(void); int f(void) { return omp(); }", absent)
+    (finding,) = validate("--libs", LIBS, status=1).device["findings"]
+    assert (finding["code"], "libgomp1" in finding["fix"]) == ("missing-library", True)
+
+
 def test_the_grid_of_two_releases(phone):
     drops = [f"{version}={wheel('ai-edge-litert', version)}" for version in ("2.3.0", "2.4.1")]
     model = tflite_chain(Path("m.tflite"), "ABS")

@@ -277,6 +277,14 @@ def test_what_the_linker_accepts_is_no_fault():
     assert "libcutils.so" in notes()["application"]
 
 
+def test_a_well_known_library_comes_with_where_to_get_it():
+    elf(LIBS / "libfoo.so", needed=["libomp.so", "libunheard.so"])
+    assert sorted(each.fix for each in check() if each.code == "missing-library") == [
+        "Add it with --libs, from the same release.",
+        "Add the NDK's copy, or link with -static-openmp.",
+    ]
+
+
 def test_one_finding_hides_no_other():
     qnn(LIBS, 73)
     elf(LIBS / "libglibc.so", needed=["libc.so.6", "libomp.so"], align=4096)
