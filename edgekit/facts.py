@@ -30,6 +30,17 @@ class Soc(Struct, frozen=True):
     evidence: tuple[str, ...] = ()
     """The properties that decided, as `key=value`."""
 
+    @property
+    def part(self) -> str:
+        """Its part number, or else the candidates, for a message."""
+        return self.model or " or ".join(self.candidates)
+
+
+def system_and_cpu(platform: str) -> tuple[str, str]:
+    """The CPU as compilers and ELF files name it."""
+    system, _, cpu = platform.replace("arm64", "aarch64").partition("-")
+    return system, cpu
+
 
 class Build(Struct, frozen=True):
     release: str | None = None

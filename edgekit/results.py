@@ -163,6 +163,8 @@ class Run(Struct, frozen=True):
     signal: str | None = None
     log: str | None = None
     findings: tuple[Finding, ...] = ()
+    label: str | None = None
+    """In `validate`: the drop whose libraries it used."""
 
     def concluded(self, findings: Iterable[Finding]) -> "Run":
         """With these findings before its own, and the status that they mean."""
@@ -170,9 +172,6 @@ class Run(Struct, frozen=True):
         errors = [each.code for each in ordered if each.severity == "error"]
         status = "error" if "no-space" in errors else "failed" if errors else "passed"
         return msgspec.structs.replace(self, status=status, findings=tuple(ordered))
-
-    label: str | None = None
-    """In `validate`: the drop whose libraries it used."""
 
 
 class Step(Struct, frozen=True):

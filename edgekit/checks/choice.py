@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from edgekit.checks.subject import listed
+from edgekit.facts import system_and_cpu
 from edgekit.findings import Finding, info
 from edgekit.runtimes.inventory import Library
 
@@ -40,7 +41,7 @@ def _meant(libraries: Sequence[Library], platform: str) -> list[Library]:
     """If no folder fits, the nearest are at fault: those for the same CPU, or else all."""
     on_cpu = [each for each in libraries if not each.is_hexagon]
     own = _OWN_FOLDER.get(platform, "^$")
-    cpu = platform.replace("arm64", "aarch64").partition("-")[2]
+    _, cpu = system_and_cpu(platform)
     folders = (
         {each.folder for each in on_cpu if _fits(each, platform) or re.search(own, each.folder)}
         or {each.folder for each in on_cpu if each.elf and each.elf.cpu == cpu}

@@ -73,7 +73,7 @@ def _pair(subject: Subject) -> Iterator[Finding]:
     present = subject.named(_STUBS, _SKELS)
     if not (on_cpu or present) or "x86_64" in subject.facts.platform:  # the emulator needs neither
         return
-    chip = soc.model or " or ".join(soc.candidates) or "this SoC"
+    chip = soc.part or "this SoC"
     if not subject.may_be("qualcomm"):
         yield info("hexagon-libs", f"QNN's libraries are of no use on {chip}, which is not Qualcomm's.")
         return

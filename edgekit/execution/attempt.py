@@ -18,7 +18,7 @@ from edgekit.judging import findings as words
 from edgekit.judging import profile
 from edgekit.judging.accuracy import summarise
 from edgekit.judging.assignment import refusal_in
-from edgekit.judging.failures import explain, judge_failure
+from edgekit.judging.failures import explain
 from edgekit.judging.measurements import measured, single_time
 from edgekit.judging.placement import is_placed, judge_placement, used_cache
 from edgekit.manifest import ManifestBackend
@@ -46,10 +46,7 @@ class Attempt:
 
     def _make(self) -> None:
         session = self._session
-        session.tell(f"running on the {self._backend}")
-        outcome = session.launch(self._backend)
-        if outcome.cache == "used" and outcome.status and not outcome.timed_out:
-            outcome = session.launch(self._backend)  # run.sh has dropped the cache, which may be to blame
+        outcome = session.attempt(self._backend)
         if self._assigner:
             outcome = self._assigner.settle(outcome)
             self._run = replace(self._run, options=self._run.options | self._assigner.options)
@@ -62,7 +59,7 @@ class Attempt:
             self._findings += self._buffer_findings() + self._with_shapes(self._refusal(outcome))
             return
         if outcome.status:
-            self._findings += [replace(each, severity="warning") for each in self._failure(outcome)]
+            self._findings += [replace(each, severity="warning") for each in session.failure(outcome)]
 
         outputs = session.launcher.outputs(outcome)
         self._run = replace(self._run, outputs=self._save(outputs))
@@ -71,13 +68,9 @@ class Attempt:
             if self._model.profile:
                 self._profile()
 
-    def _failure(self, outcome: Outcome) -> list[Finding]:
-        signatures, timeout = self._job.catalog.signatures, self._session.limits.timeout
-        return judge_failure(outcome.status, outcome.record, outcome.log, signatures, timeout)
-
     def _refusal(self, outcome: Outcome) -> list[Finding]:
         """The failure, with the operator that the runtime refused if that is known."""
-        causes = self._failure(outcome)
+        causes = self._session.failure(outcome)
         named = (
             self._assigner.refusal if self._assigner else refusal_in(outcome.log, self._runtime, self._graph)
         )

@@ -28,6 +28,7 @@ from edgekit.judging.failures import explain, judge_failure
 from edgekit.judging.findings import placement_findings
 from edgekit.judging.placement import is_placed, judge_placement
 from edgekit.manifest import Manifest, ManifestBackend
+from edgekit.once import Once
 from edgekit.planning.planner import plan_manifest
 from edgekit.probing.answers import read_answer
 from edgekit.results import Ladder, Run, Step, StepName, Transfer
@@ -96,6 +97,7 @@ class Climb:
         self._folder = order.out.place(order.out.device(device.serial), self.title)
         self._store = Store(device, str(facts.store), order.deadline, order.progress)
         self._libraries: list[Library] = []
+        self._once = Once()
         self._log: str | None = None
         self.findings: list[Finding] = []
         self.runs: list[Run] = []
@@ -163,8 +165,11 @@ class Climb:
 
     def _push(self, entry: ManifestBackend, model: ModelSpec) -> str:
         self._require_checks()
-        self._install(entry, model)
+        self._installed(entry, model)
         return ""
+
+    def _installed(self, entry: ManifestBackend, model: ModelSpec) -> tuple[Job, Deployment]:
+        return self._once(model.path, lambda: self._install(entry, model))
 
     def _install(self, entry: ManifestBackend, model: ModelSpec) -> tuple[Job, Deployment]:
         order, runtime = self._order, self._order.catalog.runtime(entry.runtime)
@@ -276,7 +281,7 @@ class Climb:
 
     def _open(self, entry: ManifestBackend, model: ModelSpec) -> str:
         """Loads and compiles, and runs nothing. Only the placement shows that an accelerator really opened."""
-        job, deployment = self._install(entry, model)
+        job, deployment = self._installed(entry, model)
         planned, signatures = deployment.manifest.models[0], job.catalog.signatures
         limits = Limits.of(planned)
         job.progress.step(self._device.serial, f"{self.title}: opening the {entry.backend}")
@@ -298,7 +303,7 @@ class Climb:
         return ""
 
     def _run(self, entry: ManifestBackend, model: ModelSpec) -> str:
-        job, deployment = self._install(entry, model)
+        job, deployment = self._installed(entry, model)
         step = "answer" if model.expected else "model"
         self._keep_script(step, deployment)
         result = deploy_to(job, self._device, self._facts)

@@ -10,7 +10,7 @@ from edgekit.findings import Finding, error, warning
 from edgekit.formats.record import Record
 from edgekit.judging import findings as words
 from edgekit.judging import reported
-from edgekit.judging.failures import explain, judge_failure
+from edgekit.judging.failures import explain
 from edgekit.judging.measurements import measured
 from edgekit.judging.placement import is_placed
 from edgekit.manifest import ManifestBackend
@@ -20,10 +20,7 @@ from edgekit.results import Run
 def attempt_reported(session: Session, entry: ManifestBackend, run: Run) -> Run:
     job, model, backend = session.job, session.model, entry.backend
     runtime, folder = job.catalog.runtime(entry.runtime), job.out.place(session.folder, backend)
-    session.tell(f"running on the {backend}")
-    outcome = session.launch(backend)
-    if outcome.cache == "used" and outcome.status and not outcome.timed_out:
-        outcome = session.launch(backend)  # run.sh has dropped the cache, which may be to blame
+    outcome = session.attempt(backend)
     figures = reported.figures_in(outcome.record, outcome.log, runtime.report)
     software = runtime.evidence.emulated
     run = replace(
@@ -33,9 +30,7 @@ def attempt_reported(session: Session, entry: ManifestBackend, run: Run) -> Run:
     )
     findings: list[Finding] = []
     if outcome.status:
-        findings = judge_failure(
-            outcome.status, outcome.record, outcome.log, job.catalog.signatures, session.limits.timeout
-        )
+        findings = session.failure(outcome)
         if not outcome.completed:
             return run.concluded(findings)
         findings = [replace(each, severity="warning") for each in findings]

@@ -8,6 +8,7 @@ from edgekit.execution.command import REFERENCE
 from edgekit.execution.deployment import Deployment
 from edgekit.execution.job import Job
 from edgekit.execution.launch import Launcher, Outcome, Outputs
+from edgekit.findings import Finding
 from edgekit.judging.accuracy import Rule
 from edgekit.judging.failures import judge_failure
 from edgekit.manifest import ManifestModel
@@ -43,6 +44,18 @@ class Session:
     def launch(self, backend: str, *arguments: str, cached: bool = True) -> Outcome:
         return self.launcher.run(self.model.name, backend, self.limits.timeout, *arguments, cached=cached)
 
+    def attempt(self, backend: str) -> Outcome:
+        """The timed run."""
+        self.tell(f"running on the {backend}")
+        outcome = self.launch(backend)
+        if outcome.cache == "used" and outcome.status and not outcome.timed_out:
+            return self.launch(backend)  # run.sh has dropped the cache, which may be to blame
+        return outcome
+
+    def failure(self, outcome: Outcome) -> list[Finding]:
+        signatures = self.job.catalog.signatures
+        return judge_failure(outcome.status, outcome.record, outcome.log, signatures, self.limits.timeout)
+
     @cached_property
     def reference(self) -> Outputs | str:
         """The CPU's outputs, or why there are none."""
@@ -53,6 +66,4 @@ class Session:
         outcome = self.launch(REFERENCE)
         if outcome.completed:
             return self.launcher.outputs(outcome)
-        signatures = self.job.catalog.signatures
-        cause = judge_failure(outcome.status, outcome.record, outcome.log, signatures, self.limits.timeout)[0]
-        return f"The reference run on the CPU failed. {cause.message}"
+        return f"The reference run on the CPU failed. {self.failure(outcome)[0].message}"

@@ -15,6 +15,7 @@ from zlib import crc32
 import numpy as np
 from msgspec import Struct
 
+from edgekit.facts import system_and_cpu
 from edgekit.formats.qnn_file import BUILD_ID
 
 MAGIC = b"\x7fELF"
@@ -92,7 +93,7 @@ class Elf(Struct, frozen=True):
 
     def fits(self, platform: str) -> bool:
         """Hexagon files are for the NPU beside any CPU."""
-        system, _, cpu = platform.replace("arm64", "aarch64").partition("-")
+        system, cpu = system_and_cpu(platform)
         return self.cpu == "hexagon" or (self.cpu == cpu and self.system in (None, system))
 
     def __str__(self) -> str:

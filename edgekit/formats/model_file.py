@@ -62,8 +62,8 @@ def cut_model(model: Model, graph: Graph, node: Node) -> list[Patch]:
 
 
 def _reader(format_name: str) -> _Reader:
-    format_name = "tflite" if format_name == "circle" else format_name
     """Imported late, because they are slow."""
+    format_name = "tflite" if format_name == "circle" else format_name
     return cast(_Reader, importlib.import_module(f"edgekit.formats.{format_name}_file"))
 
 

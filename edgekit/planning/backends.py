@@ -115,7 +115,7 @@ def _first_fitting(runtime: Runtime, backend: Backend, facts: Facts) -> Setup:
 
 def _from_vendor(request: Request, runtime: Runtime, model: Model, facts: Facts) -> Setup:
     soc, folders = facts.soc, request.catalog.user_folders
-    chip = soc.model or " or ".join(soc.candidates) or "this SoC"
+    chip = soc.part or "this SoC"
     template = f"vendors/{soc.vendor}.yaml.j2"
     if not soc.vendor:
         return Setup(

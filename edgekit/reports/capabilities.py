@@ -100,13 +100,12 @@ def _summary(facts: Facts) -> Iterator[tuple[str, str]]:
 
 
 def _soc(soc: Soc) -> str:
-    part = soc.model or " or ".join(soc.candidates)
     npu = [
         soc.hexagon_arch and f"Hexagon {soc.hexagon_arch}",
         soc.neuropilot and f"NeuroPilot {' or '.join(soc.neuropilot)}",
         {True: "NPU with FP16", False: "NPU without FP16", None: None}[soc.fp16],
     ]
-    return _join([_join([soc.vendor, part, soc.name and f"({soc.name})"], " "), _join(npu)], "\n")
+    return _join([_join([soc.vendor, soc.part, soc.name and f"({soc.name})"], " "), _join(npu)], "\n")
 
 
 def _cluster(cluster: Cluster) -> str:

@@ -165,7 +165,7 @@ def heading(device: DeviceResult) -> Text:
 
 def _soc(device: DeviceResult) -> str | None:
     soc = device.facts.soc if device.facts else None
-    return soc.model or " or ".join(soc.candidates) or soc.vendor if soc else None
+    return soc.part or soc.vendor if soc else None
 
 
 def _run(run: Run) -> tuple[object, ...]:

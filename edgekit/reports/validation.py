@@ -1,15 +1,16 @@
 """What `validate` found: each device's ladders and, for several drops or devices, the grid."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from edgekit.reports.terminal import STYLES, heading, table
 from edgekit.reports.text import plain
-from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, Step
+from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, Step, StepName
 
-_STEPS = ("checks", "load", "versions", "open", "answer", "model")
+_STEPS = get_args(StepName)
 
 
 def validation(results: Results) -> RenderableType:

@@ -5,9 +5,9 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from edgekit.catalog.rules import matches
 from edgekit.catalog.runtimes import Build, Runtime
 from edgekit.errors import EdgekitError, FarmError, UsageError
 from edgekit.formats import archive
@@ -38,7 +38,7 @@ def installed_sdk(runtime: Runtime, platform: str) -> list[Offer]:
     return [
         Offer(folder, PurePosixPath(path.relative_to(folder).as_posix()))
         for path in sorted(found)
-        if path.is_file() and not any(fnmatchcase(path.name, each) for each in _COMPILERS_OWN)
+        if path.is_file() and not matches(path.name, _COMPILERS_OWN)
     ]
 
 

@@ -6,11 +6,11 @@ import posixpath
 import shutil
 import tempfile
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import filelock
 
+from edgekit.catalog.rules import matches
 from edgekit.catalog.runtimes import Package
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError, FarmError
@@ -151,8 +151,7 @@ def _check_kind(package: Package, fetched: Path) -> None:
 
 def _unpack(package: Package, fetched: Path, folder: Path) -> None:
     def target_of(member: str) -> Path | None:
-        wanted = any(fnmatchcase(member, pattern) for pattern in package.files)
-        return folder / posixpath.basename(member) if wanted else None
+        return folder / posixpath.basename(member) if matches(member, package.files) else None
 
     folder.mkdir()
     if archive.is_archive(fetched):

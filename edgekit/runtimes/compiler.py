@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgekit.errors import EdgekitError
+from edgekit.facts import system_and_cpu
 
 _SECONDS = 600
 _ANDROID_LEVEL = 24
@@ -64,7 +65,7 @@ def find_compiler(source: Path, platform: str) -> Compiler:
 
 
 def _usual(platform: str, is_c: bool) -> Sequence[str]:
-    system, _, cpu = platform.replace("arm64", "aarch64").partition("-")
+    system, cpu = system_and_cpu(platform)
     if system == "android":
         name = f"{cpu}-linux-android{_ANDROID_LEVEL}-{'clang' if is_c else 'clang++'}"
         kits = filter(None, map(os.environ.get, ("ANDROID_NDK_HOME", "ANDROID_NDK_ROOT")))

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from edgekit.catalog.rules import matches
 from edgekit.catalog.runtimes import Package, Runtime
 from edgekit.errors import EdgekitError
 from edgekit.findings import Finding, warning
@@ -86,7 +87,7 @@ class Libraries:
             if offer.name not in found.files and self._is_extra(offer) and self._fits(offer, platform):
                 found.add(offer.name, self._blob(offer), offer)
         self._add_needed(found, offers, platform, fetched)
-        for offer in (each for each in offers if _matches(each.name, runtime.companions)):
+        for offer in (each for each in offers if matches(each.name, runtime.companions)):
             taken = {blob.sha256 for blob in found.files.values()}  # perhaps under its versioned name
             if (
                 offer.name not in found.files
@@ -109,7 +110,7 @@ class Libraries:
             return offers
         installed = self._once((runtime.name, platform), partial(installed_sdk, runtime, platform))
         given, own = (
-            {self._blob(each).sha256 for each in group if _matches(each.name, runtime.library)}
+            {self._blob(each).sha256 for each in group if matches(each.name, runtime.library)}
             for group in (offers, installed)
         )
         return offers + installed if given <= own else offers
@@ -133,7 +134,7 @@ class Libraries:
     def _add_packaged_companions(self, found: LibrarySet, runtime: Runtime) -> None:
         if isinstance(package := next(iter(found.origins.values())), Package):
             for name in self._packages.fetch(package):
-                if _matches(name, runtime.companions) and name not in found.files:
+                if matches(name, runtime.companions) and name not in found.files:
                     found.add(name, self._packaged(package, name), package)
 
     def _choose(
@@ -203,7 +204,7 @@ class Libraries:
         while unread:
             elf = self.elf(unread.pop())
             for name in elf.needed if elf and elf.cpu != "hexagon" else ():
-                if name in found.files or _matches(name, _DEVICE_OWN):
+                if name in found.files or matches(name, _DEVICE_OWN):
                     continue
                 # An archive's links are left out, so libfoo.so.2 may be there only as libfoo.so.2.0.8.
                 named = [each for each in offers if each.name == name] or [
@@ -223,10 +224,10 @@ class Libraries:
         """A library at the top of what was given is added, unless it belongs to another backend or chip."""
         if offer.is_alone:
             return not any(
-                _matches(offer.name, runtime.library + runtime.on_demand) for runtime in self._runtimes
+                matches(offer.name, runtime.library + runtime.on_demand) for runtime in self._runtimes
             )
         known = any(
-            _matches(offer.name, runtime.library + runtime.on_demand)
+            matches(offer.name, runtime.library + runtime.on_demand)
             or any(each.has(offer.name) for each in runtime.packages)
             for runtime in self._runtimes
         )
@@ -234,7 +235,7 @@ class Libraries:
             len(offer.member.parts) == 1
             and ".so" in offer.name
             and not known
-            and not _matches(offer.name, _DEVICE_OWN)
+            and not matches(offer.name, _DEVICE_OWN)
         )
 
     def _fits(self, offer: Offer, platform: str) -> bool:
@@ -249,10 +250,6 @@ class Libraries:
             return blob
         code = "hexagon-libs" if name.endswith(("Stub.so", "Skel.so")) else "missing-library"
         raise EdgekitError(code, f"{package} has no {name}.", "Give a release that has it with --libs.")
-
-
-def _matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _require_supplied(missing: list[ManifestFile]) -> None:
