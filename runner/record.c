@@ -81,11 +81,13 @@ void record_end(void) {
     if (file >= 0) write_all(file, line, length);
 }
 
-void record_stage(const char *name) {
-    record_begin("stage");
-    record_text("name", name);
+void record_single(const char *event, const char *key, const char *value) {
+    record_begin(event);
+    record_text(key, value);
     record_end();
 }
+
+void record_stage(const char *name) { record_single("stage", "name", name); }
 
 void fail(const char *format, ...) {
     char message[4096];
@@ -95,8 +97,6 @@ void fail(const char *format, ...) {
     va_end(arguments);
     fflush(NULL);
     dprintf(STDERR_FILENO, "edgekit-runner: %s\n", message);
-    record_begin("failure");
-    record_text("message", message);
-    record_end();
+    record_single("failure", "message", message);
     _exit(1);
 }

@@ -18,6 +18,8 @@ void record_text(const char *key, const char *value);
 void record_int(const char *key, int64_t value);
 void record_ints(const char *key, const int64_t *values, size_t count);
 void record_end(void);
+/* A whole event whose only field is text. */
+void record_single(const char *event, const char *key, const char *value);
 /* Records what the process is about to do; the last stage says where a crash happened. */
 void record_stage(const char *name);
 

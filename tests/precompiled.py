@@ -1,4 +1,4 @@
-"""Models for an NPU: compiled by Qualcomm's own compiler, or built around a stand-in for MediaTek's bytecode."""
+"""Models for an NPU: compiled by the makers' own compilers, or built around a stand-in for MediaTek's bytecode."""
 
 import os
 import subprocess
@@ -38,15 +38,23 @@ def tflite_for_qualcomm(model, path, soc):
     empty = path.parent / "empty"
     for name in ("libQnnIr.so", "libQnnLpai.so", "libQnnSaver.so") * (not empty.exists()):
         compile_library(empty / name, "")
+    flags = "--soc_manufacturer=Qualcomm", f"--soc_model={soc}"
+    return _apply_plugin(model, path, "qualcomm", f"{_qnn()}:{empty}", *flags)
+
+
+def tflite_for_openvino(model, path, soc="LNL"):
+    """The bytecode names OpenVINO's CPU device, so it runs here."""
+    openvino = library("litert", "openvino", "linux-x86_64", "libtbb.so.12").parent
+    flags = "--soc_manufacturer=IntelOpenVINO", f"--soc_model={soc}", "--intel_openvino_graph_backends=cpu"
+    return _apply_plugin(model, path, "intel_openvino", str(openvino), *flags)
+
+
+def _apply_plugin(model, path, vendor, search_path, *flags):
     package = Path(find_spec("ai_edge_litert").submodule_search_locations[0])
     command = [package / "tools/apply_plugin_main", "--cmd=apply", f"--model={model}", f"--o={path}"]
-    command += [
-        "--soc_manufacturer=Qualcomm",
-        f"--soc_model={soc}",
-        f"--libs={package}/vendors/qualcomm/compiler",
-    ]
+    command += [*flags, f"--libs={package}/vendors/{vendor}/compiler"]
     subprocess.run(
-        command, check=True, capture_output=True, env=os.environ | {"LD_LIBRARY_PATH": f"{_qnn()}:{empty}"}
+        command, check=True, capture_output=True, env=os.environ | {"LD_LIBRARY_PATH": search_path}
     )
     return path
 

@@ -66,9 +66,7 @@ static void open_runtime(const struct job *job) {
         const char *name;
         CALL(GetAccelerator, environment, i, &accelerator);
         CALL(GetAcceleratorName, accelerator, &name);
-        record_begin("provider");
-        record_text("name", name);
-        record_end();
+        record_single("provider", "name", name);
     }
 }
 

@@ -86,9 +86,7 @@ static void list_backends(const char *known) {
         const char *name = take_until(&known, ",");
         if (backend_problem(name)) continue;
         present = format_text("%s %s", present, name);
-        record_begin("provider");
-        record_text("name", name);
-        record_end();
+        record_single("provider", "name", name);
     }
 }
 
@@ -104,9 +102,7 @@ static void open_runtime(const struct job *job) {
 
     uint32_t version;
     CALL(query_info_u32, INFO_VERSION, &version);
-    record_begin("runtime");
-    record_text("version", format_text("%u.%u.%u", version >> 24, version >> 8 & 0xffff, version & 0xff));
-    record_end();
+    record_single("runtime", "version", format_text("%u.%u.%u", version >> 24, version >> 8 & 0xffff, version & 0xff));
 
     list_backends(job_setting(job, "known"));
     const char *backend = job_setting(job, "backend"), *operators = job_setting(job, "operators");
@@ -116,9 +112,7 @@ static void open_runtime(const struct job *job) {
         use_backend(take_until(&operators, ";"));
     }
     if (backend) {
-        record_begin("target");
-        record_text("provider", backend);
-        record_end();
+        record_single("target", "provider", backend);
     }
 }
 

@@ -54,9 +54,7 @@ static void open_runtime(const struct job *job) {
     library = open_library(job->library);
     const struct api_base *base = ((const struct api_base *(*)(void))require_symbol(library, "OrtGetApiBase"))();
     const char *version = base->version(), *minor = after(version, "1.");
-    record_begin("runtime");
-    record_text("version", version);
-    record_end();
+    record_single("runtime", "version", version);
 
     /* Asking for a newer table than the library has prints an error, so go by the version. */
     bool has_plugins = !minor || strtoll(minor, NULL, 10) >= PLUGIN_API;
@@ -79,9 +77,7 @@ static void open_runtime(const struct job *job) {
     int count;
     CALL(GetAvailableProviders, &names, &count);
     for (int i = 0; i < count; i++) {
-        record_begin("provider");
-        record_text("name", names[i]);
-        record_end();
+        record_single("provider", "name", names[i]);
     }
 }
 

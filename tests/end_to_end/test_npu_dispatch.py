@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests import compilers, makers, models
+from tests import makers, models, precompiled
 from tests.commands import codes, deploy, edited_manifest
 from tests.downloads import BLAZEFACE
 
@@ -89,7 +89,7 @@ def test_each_silent_fallback_is_caught(phone, model, change):
 
 
 def test_a_model_compiled_ahead_of_time(phone, model):
-    compiled = compilers.for_openvino(model, Path("compiled.tflite"))
+    compiled = precompiled.tflite_for_openvino(model, Path("compiled.tflite"))
     done = deploy(compiled, *INTEL)
     assert (done.run["placement"]["verdict"], done.run["accuracy"]["verdict"]) == ("proven", "unchecked")
     assert PLUGIN not in str(done.device["manifest"])
@@ -108,7 +108,7 @@ def test_a_model_compiled_ahead_of_time(phone, model):
 
 def test_a_precompiled_model_without_its_dispatch_library_falls_back_to_the_original(phone, model):
     """Here LiteRT claims that everything is off the CPU, and then fails to run."""
-    compiled = compilers.for_openvino(model, Path("compiled.tflite"))
+    compiled = precompiled.tflite_for_openvino(model, Path("compiled.tflite"))
     manifest = edited_manifest(compiled, "npu", *INTEL, "--reference", model, without=DISPATCH)
     done = deploy(manifest, "--backend", "npu,cpu", "--no-checks")
     npu, cpu = done.runs
