@@ -1,5 +1,6 @@
 """What every command returns, and what `--json` and `results.json` hold. Paths are relative to `--out`."""
 
+import operator
 from collections.abc import Iterable
 from typing import Literal
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from edgekit.backends import Backend, BackendDescriptor, BackendKind, OptionValue
 from edgekit.errors import EXIT_STATUS, Status
-from edgekit.facts import Facts
+from edgekit.facts import Battery, Facts, Thermal
 from edgekit.findings import Finding
 from edgekit.manifest import Manifest
 
@@ -127,6 +128,50 @@ class Generation(Struct, frozen=True):
     decode_tokens_per_s: float | None
 
 
+class Reading(Struct, frozen=True):
+    time: float
+    """Seconds since 1970, by this computer's clock."""
+    thermal: Thermal
+    battery: Battery
+
+
+class Conditions(Struct, frozen=True):
+    """What a run's times were taken under."""
+
+    readings: tuple[Reading, ...] = ()
+    """The first is from before the run, and the last from after it."""
+    cooled_s: float = 0
+    """How long the run waited for the device to cool."""
+    cpus: tuple[int, ...] = ()
+    """Those that it was pinned to."""
+    hot: bool = False
+    noisy: bool = False
+
+
+class Sustained(Struct, frozen=True):
+    """The median latency at the start of a long run against that at its end."""
+
+    seconds: float
+    window_s: float
+    first_ms: float
+    last_ms: float
+    timeline: tuple[tuple[float, float], ...] = ()
+    """Seconds into the run, and the median latency there."""
+
+
+class Gate(Struct, frozen=True, omit_defaults=True):
+    name: str
+    status: Literal["passed", "failed", "inconclusive"]
+    message: str
+    value: float | None = None
+    limit: float | None = None
+    baseline: float | None = None
+    change: float | None = None
+    """Against the baseline, as a part of it: 0.2 is 20% worse."""
+    interval: tuple[float, float] | None = None
+    """The confidence interval of `change`."""
+
+
 class Run(Struct, frozen=True):
     """One attempt: one model on one backend."""
 
@@ -160,6 +205,9 @@ class Run(Struct, frozen=True):
     outputs: tuple[TensorFile, ...] = ()
     buffers: tuple[BufferUse, ...] = ()
     profile: Profile | None = None
+    conditions: Conditions | None = None
+    sustained: Sustained | None = None
+    gates: tuple[Gate, ...] = ()
     signal: str | None = None
     log: str | None = None
     findings: tuple[Finding, ...] = ()
@@ -211,7 +259,14 @@ class Drop(Struct, frozen=True):
 
 class Transfer(Struct, frozen=True):
     bytes_sent: int = 0
+    """On the link: after compression, and without the parts that the device already held."""
     files_sent: int = 0
+    bytes_stored: int = 0
+    """The size of the files that were new to the device."""
+    seconds: float = 0
+
+    def __add__(self, other: "Transfer") -> "Transfer":
+        return Transfer(*map(operator.add, msgspec.structs.astuple(self), msgspec.structs.astuple(other)))
 
 
 class DeviceResult(Struct, frozen=True, omit_defaults=True):
@@ -219,6 +274,13 @@ class DeviceResult(Struct, frozen=True, omit_defaults=True):
     status: Status
     findings: tuple[Finding, ...]
     state: str | None = None
+    host: str | None = None
+    """The adb server or the computer that it is attached to, when one was named."""
+    seconds: float | None = None
+    retries: int = 0
+    """How often its work began again after the link was lost."""
+    resumed: bool = False
+    """Whether this is an earlier job's result, which `--resume` kept."""
     facts: Facts | None = None
     manifest: Manifest | None = None
     manifest_path: str | None = None

@@ -7,7 +7,8 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
-from edgekit.api.arguments import Context, File, Files, RunArguments, paths, settings_in
+from edgekit.api.arguments import Context, File, Files, paths
+from edgekit.api.settings import RunArguments, settings_in
 from edgekit.backends import Backend
 from edgekit.catalog.runtimes import Package
 from edgekit.checks.model import check_model

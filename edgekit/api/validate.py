@@ -9,7 +9,8 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
-from edgekit.api.arguments import Context, DeviceArguments, File, Files, paths, settings_in
+from edgekit.api.arguments import Context, DeviceArguments, File, Files, paths
+from edgekit.api.settings import settings_in
 from edgekit.catalog import Catalog
 from edgekit.catalog.runtimes import Runtime
 from edgekit.errors import UsageError

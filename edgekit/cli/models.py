@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from edgekit.cli import flags
+from edgekit.cli.settings import settings
 
 
 @click.command()
 @click.argument("target", nargs=-1, type=click.Path())
 @flags.devices
 @flags.soc
-@flags.settings
+@settings
 @flags.accept_licenses
 @flags.out
 def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
@@ -35,7 +36,7 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 @click.command()
 @flags.devices
 @flags.soc
-@flags.settings
+@settings
 @flags.accept_licenses
 @flags.out
 def demo(as_json: bool, **arguments: Any) -> None:
@@ -57,7 +58,7 @@ def demo(as_json: bool, **arguments: Any) -> None:
 @flags.devices
 @flags.getprop
 @flags.soc
-@flags.settings
+@settings
 @flags.out
 def plan(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Write each device's manifest; download and push nothing.

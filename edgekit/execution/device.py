@@ -1,23 +1,20 @@
 """Plans, installs and runs on one device, and writes its folder of results."""
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from edgekit import templates
 from edgekit.backends import Backend, BackendKind
 from edgekit.checks.model import check_size
 from edgekit.errors import EdgekitError, Status
-from edgekit.execution.attempt import Attempt
 from edgekit.execution.deployment import Deployment
 from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
 from edgekit.execution.launch import Launcher
-from edgekit.execution.reported import attempt_reported
+from edgekit.execution.runs import attempts, model_status, summary
 from edgekit.execution.session import Session
 from edgekit.facts import Facts
-from edgekit.findings import Finding, info, warning
-from edgekit.manifest import Manifest, ManifestModel
+from edgekit.findings import Finding
+from edgekit.manifest import Manifest
 from edgekit.planning.planner import plan_manifest
 from edgekit.planning.request import Request
 from edgekit.probing.drivers import probe_drivers
@@ -45,12 +42,12 @@ def deploy_to(job: Job, device: Device, facts: Facts) -> DeviceResult:
             result = replace(result, deployment=deployment.folder)
             launcher = Launcher(job, store, str(deployment.folder))
             for model in manifest.models:
-                runs += _attempts(
+                runs += attempts(
                     Session(job, store, deployment, launcher, model)
                 )  # keeps those before a lost link
                 tried = [run for run in runs if (run.model, run.runtime) == (model.label, model.runtime)]
-                findings += _summary(job, model, tried)
-                statuses.append(_status(tried))
+                findings += summary(job, model, tried)
+                statuses.append(model_status(tried))
             if drivers := {name for run in runs for name in _possible_drivers(run)}:
                 facts = probe_drivers(store, facts, job.deadline, only=drivers)
                 runs = [_marked_if_software(run, facts) for run in runs]
@@ -83,57 +80,6 @@ def with_manifest(result: DeviceResult, manifest: Manifest, request: Request, ou
     if not (request.path and request.path.resolve() == path):
         out.write(path, manifest.relative_to(path.parent).render())
     return replace(result, manifest=manifest.relative_to(out.root), manifest_path=out.relative(path))
-
-
-def _attempts(session: Session) -> Iterator[Run]:
-    model, found = session.model, False
-    for candidate in session.deployment.candidates[model.name]:
-        entry = candidate.entry
-        run = Run(
-            model.label,
-            entry.runtime,
-            entry.backend,
-            candidate.status,
-            emulated=entry.emulated,
-            kind=entry.kind,
-            runtime_version=candidate.version,
-            options=entry.options,
-            findings=tuple(candidate.findings),
-        )
-        if candidate.status == "passed":
-            inputs = session.job.input_files(model, session.folder / "inputs")
-            run = replace(run, inputs=inputs)
-            is_reported = session.job.catalog.runtime(entry.runtime).is_reported
-            run = (
-                attempt_reported(session, entry, run) if is_reported else Attempt(session, entry, run).make()
-            )
-        yield replace(run, selected=run.status == "passed" and not found)
-        found = found or run.status == "passed"
-        if found and not model.each:
-            return
-
-
-def _status(runs: list[Run]) -> Status:
-    """If the farm kept one backend from being tried, a retry may still find that it works."""
-    statuses = {run.status for run in runs}
-    return "passed" if "passed" in statuses else "error" if "error" in statuses else "failed"
-
-
-def _summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Finding]:
-    selected = next((place for place, run in enumerate(runs) if run.selected), 0)
-    if selected:
-        passed_over = [f"{run.backend}: {run.findings[0].message}" for run in runs[:selected]]
-        names = " and ".join(run.backend for run in runs[:selected])
-        message = f"{model.name} fell back to the {runs[selected].backend}, because the {names} did not work."
-        yield warning("fallback", message, f"To fail instead, use --backend {runs[0].backend}.", *passed_over)
-    told = any(each.code == "dynamic-shape" for run in runs for each in run.findings)
-    if (guessed := job.inputs(model).guessed) and not told:
-        sizes = ", ".join(f"{name}={size}" for name, size in guessed.items())
-        yield info(
-            "dynamic-shape",
-            f"{model.name} has dynamic dimensions, and ran with {sizes}.",
-            "Set them with --dim NAME=N.",
-        )
 
 
 def _possible_drivers(run: Run) -> tuple[str, ...]:

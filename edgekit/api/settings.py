@@ -1,0 +1,70 @@
+"""A spec's settings, as arguments of the public functions."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from edgekit.api.arguments import DeviceArguments, File, Files, listed
+from edgekit.backends import Backend, BackendOptions, OptionValue, TensorBufferType
+from edgekit.errors import UsageError
+from edgekit.spec import Settings
+
+
+class RunArguments(DeviceArguments, total=False):
+    """The settings of a spec, by the same names."""
+
+    runtime: str | Sequence[str] | None
+    backends: str | Iterable[str] | None
+    each: bool | None
+    options: Mapping[str, Mapping[str, OptionValue]] | Iterable[BackendOptions]
+    buffer_type: str | TensorBufferType | None
+    libs: Files
+    signature: str | None
+    inputs: Files | Mapping[str, File] | None
+    dims: Mapping[str, int]
+    reference: File | None
+    expected: Files | Mapping[str, File] | None
+    prompt: str | None
+    expect: str | None
+    prefill: int | None
+    decode: int | None
+    runs: int | None
+    warmup: int | None
+    timeout: float | None
+    min_delegated: float | None
+    min_psnr: float | None
+    checks: bool | None
+    profile: bool | None
+    diagnose: bool | None
+
+
+def settings_in(arguments: Mapping[str, Any]) -> Settings:
+    given = {
+        name: value
+        for name, value in arguments.items()
+        if name in Settings.__struct_fields__ and value is not None
+    }
+    if isinstance(backends := given.get("backends"), str):
+        given["backends"] = [each.strip() for each in backends.split(",")]
+    if not isinstance(options := given.get("options", {}), Mapping):
+        given["options"] = {each.backend_id: each.as_dict() for each in options}
+    if isinstance(kind := given.get("buffer_type"), TensorBufferType):
+        given["buffer_type"] = kind.name.lower()
+    for name in {"libs", "inputs", "expected", "backends"} & given.keys():
+        given[name] = given[name] if isinstance(given[name], Mapping) else listed(given[name])
+    try:
+        plain = msgspec.to_builtins(given, enc_hook=_as_text)
+        return msgspec.convert(plain, Settings, dec_hook=lambda _, text: Backend.parse(text))
+    except (msgspec.ValidationError, TypeError) as problem:
+        expected, _, where = str(problem).partition(" - at ")
+        raise UsageError(f"Bad value for {where.replace('$.', '') or 'a setting'}.", f"{expected}.") from None
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, str | os.PathLike):
+        return str(os.fspath(value))
+    if isinstance(value, int):
+        return int(value)
+    raise TypeError(f"Expected text, a number or a path, got {type(value).__name__}")

@@ -1,0 +1,99 @@
+"""The flags that stand for a spec's settings."""
+
+from pathlib import Path
+
+import click
+
+from edgekit.cli.flags import backends, pairs, together
+
+
+def _dims(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, int]:
+    return {name: click.IntRange(1, 2**31 - 1)(size) for name, size in pairs("NAME=N", texts)}
+
+
+def _tensor_files(
+    _context: click.Context, _flag: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, str] | None:
+    """A file whose own name has a `=` in it is still a file."""
+    files: dict[str, str] = {}
+    for place, text in enumerate(texts, 1):
+        name, _, path = (
+            text.partition("=") if "=" in text and not Path(text).exists() else (f"#{place}", "", text)
+        )
+        if name in files or not path:
+            raise click.BadParameter(f"'{name}' is given twice." if path else f"'{text}' names no file.")
+        files[name] = path
+    return files or None
+
+
+settings = together(
+    click.option(
+        "--runtime", metavar="A,B", help="One, or several to compare. [default: by the model's format]"
+    ),
+    backends,
+    click.option(
+        "--each", is_flag=True, default=None, help="Run every backend, not only the first that works."
+    ),
+    click.option(
+        "--option",
+        "options",
+        multiple=True,
+        metavar="[BACKEND.]KEY=VALUE",
+        callback=lambda _, __, texts: pairs("KEY=VALUE", texts),
+        help="A backend option, such as cpu.threads=4.",
+    ),
+    click.option(
+        "--buffer-type", metavar="TYPE", help="Force the type of the tensor buffers, such as host_memory."
+    ),
+    click.option(
+        "--libs",
+        multiple=True,
+        metavar="PATH",
+        help="Your own libraries: a file, folder, SDK, zip, AAR or wheel.",
+    ),
+    click.option("--signature", metavar="KEY", help="[default: the model's first]"),
+    click.option(
+        "--input",
+        "inputs",
+        multiple=True,
+        metavar="[NAME=]FILE",
+        callback=_tensor_files,
+        help=".npy, .npz, raw, or a folder of samples. [default: seeded random]",
+    ),
+    click.option(
+        "--dim",
+        "dims",
+        multiple=True,
+        metavar="NAME=N",
+        callback=_dims,
+        help="The size of a dynamic dimension.",
+    ),
+    click.option(
+        "--reference", metavar="MODEL", help="The model whose outputs on the CPU are the right ones."
+    ),
+    click.option(
+        "--expected", multiple=True, metavar="[NAME=]FILE", callback=_tensor_files, help="Known outputs."
+    ),
+    click.option("--prompt", metavar="TEXT", help="For a language model."),
+    click.option("--expect", metavar="TEXT", help="Text that its answer must hold."),
+    click.option("--prefill", type=int, metavar="N", help="In place of a prompt: so many tokens."),
+    click.option(
+        "--decode", type=int, metavar="N", help="Tokens to generate; with a prompt, at most. [default: 64]"
+    ),
+    click.option("--runs", type=int, metavar="N", help="Timed runs. [default: 50]"),
+    click.option("--warmup", type=int, metavar="N", help="Untimed runs before them. [default: 3]"),
+    click.option("--timeout", type=float, metavar="S", help="Seconds for each attempt. [default: 600]"),
+    click.option(
+        "--min-delegated", type=float, metavar="SHARE", help="The part that must be placed. [default: 0.5]"
+    ),
+    click.option(
+        "--min-psnr", type=float, metavar="DB", help="The agreement that outputs need. [default: 30]"
+    ),
+    click.option(
+        "--checks/--no-checks", default=None, help="Check libraries and model before the push. [default: on]"
+    ),
+    click.option("--profile", is_flag=True, default=None, help="Time each operator, in a run apart."),
+    click.option(
+        "--diagnose/--no-diagnose", default=None, help="Find the first wrong operator. [default: up to 32 MB]"
+    ),
+)

@@ -1,0 +1,65 @@
+"""One model's backends in turn, and what their runs come to."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from edgekit.errors import Status
+from edgekit.execution.attempt import Attempt
+from edgekit.execution.job import Job
+from edgekit.execution.reported import attempt_reported
+from edgekit.execution.session import Session
+from edgekit.findings import Finding, info, warning
+from edgekit.manifest import ManifestModel
+from edgekit.results import Run
+
+
+def attempts(session: Session) -> Iterator[Run]:
+    model, found = session.model, False
+    for candidate in session.deployment.candidates[model.name]:
+        entry = candidate.entry
+        run = Run(
+            model.label,
+            entry.runtime,
+            entry.backend,
+            candidate.status,
+            emulated=entry.emulated,
+            kind=entry.kind,
+            runtime_version=candidate.version,
+            options=entry.options,
+            findings=tuple(candidate.findings),
+        )
+        if candidate.status == "passed":
+            inputs = session.job.input_files(model, session.folder / "inputs")
+            run = replace(run, inputs=inputs)
+            is_reported = session.job.catalog.runtime(entry.runtime).is_reported
+            run = (
+                attempt_reported(session, entry, run) if is_reported else Attempt(session, entry, run).make()
+            )
+        yield replace(run, selected=run.status == "passed" and not found)
+        found = found or run.status == "passed"
+        if found and not model.each:
+            return
+
+
+def model_status(runs: list[Run]) -> Status:
+    """If the farm kept one backend from being tried, a retry may still find that it works."""
+    statuses = {run.status for run in runs}
+    return "passed" if "passed" in statuses else "error" if "error" in statuses else "failed"
+
+
+def summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Finding]:
+    selected = next((place for place, run in enumerate(runs) if run.selected), 0)
+    if selected:
+        passed_over = [f"{run.backend}: {run.findings[0].message}" for run in runs[:selected]]
+        names = " and ".join(run.backend for run in runs[:selected])
+        message = f"{model.name} fell back to the {runs[selected].backend}, because the {names} did not work."
+        yield warning("fallback", message, f"To fail instead, use --backend {runs[0].backend}.", *passed_over)
+    told = any(each.code == "dynamic-shape" for run in runs for each in run.findings)
+    if (guessed := job.inputs(model).guessed) and not told:
+        sizes = ", ".join(f"{name}={size}" for name, size in guessed.items())
+        yield info(
+            "dynamic-shape",
+            f"{model.name} has dynamic dimensions, and ran with {sizes}.",
+            "Set them with --dim NAME=N.",
+        )
