@@ -1,15 +1,45 @@
-"""Text from devices and users, made safe for a terminal."""
+"""Text from devices and users, made safe to show; and figures as people read them."""
 
 import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from rich.text import Text
+if TYPE_CHECKING:
+    from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-def plain(value: object, style: str = "") -> Text:
-    """Never read as markup, and without the characters that steer a terminal."""
-    return Text(_CONTROL.sub(lambda found: " " if found[0] == "\t" else "?", str(value)), style)
+def printable(value: object) -> str:
+    """Without the characters that steer a terminal, turn text round, or that XML and UTF-8 forbid."""
+    return _CONTROL.sub(lambda found: " " if found[0] == "\t" else "?", str(value))
+
+
+def plain(value: object, style: str = "") -> "Text":
+    """For the terminal: never read as markup."""
+    from rich.text import Text  # the files are written without it
+
+    return Text(printable(value), style)
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def joined(parts: Iterable[object], separator: str = ", ") -> str:
+    """Leaves out whatever is unknown or does not apply."""
+    return separator.join(part for part in parts if part and isinstance(part, str))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float | None) -> str:
+    """To three significant digits or the whole number, and never finer than a thousandth."""
+    if value is None:
+        return ""
+    return f"{value:.{3 - sum(abs(value) >= each for each in (1, 10, 100))}f}"
 
 
 def size(count: int) -> str:

@@ -6,6 +6,7 @@ from typing import get_args
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from edgekit.reports.cases import own_run
 from edgekit.reports.terminal import STYLES, heading, table
 from edgekit.reports.text import plain
 from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, Step, StepName
@@ -53,7 +54,7 @@ def _step(device: DeviceResult, drop: Drop, ladder: Ladder, name: str) -> Text:
         return Text("-", "dim")
     if step.status != "passed":
         return plain(step.detail, "dim" if ladder.status == "skipped" else "red")
-    run = _own_run(device, drop, ladder) if name == "model" else None
+    run = own_run(device, drop, ladder) if name == "model" else None
     return plain(_figures(run) if run else "ok", "green")
 
 
@@ -61,20 +62,12 @@ def _cell(device: DeviceResult, drop: Drop) -> Text:
     lines = []
     for ladder in drop.ladders:
         broken = next((each for each in ladder.steps if each.status in ("failed", "error")), None)
-        run, name = _own_run(device, drop, ladder), f"{ladder.backend}: " if ladder.backend else ""
+        run, name = own_run(device, drop, ladder), f"{ladder.backend}: " if ladder.backend else ""
         if ladder.status == "passed":
             lines.append(plain(name + (_figures(run) if run else "ok"), "green"))
         elif broken and ladder.status != "skipped":
             lines.append(plain(f"{name}{broken.detail} at {broken.name}", "red"))
     return Text("\n").join(lines)
-
-
-def _own_run(device: DeviceResult, drop: Drop, ladder: Ladder) -> Run | None:
-    """The user's model is the last that a ladder runs."""
-    if not any((step.name, step.status) == ("model", "passed") for step in ladder.steps):
-        return None
-    key = drop.label, ladder.runtime, ladder.backend
-    return next(run for run in reversed(device.runs or ()) if (run.label, run.runtime, run.backend) == key)
 
 
 def _figures(run: Run) -> str:

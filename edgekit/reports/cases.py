@@ -1,0 +1,112 @@
+"""Results as test cases, so that every file is red and green in the same places as the exit status."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from edgekit.errors import Status
+from edgekit.findings import Finding
+from edgekit.reports import words
+from edgekit.reports.text import joined
+from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, worst
+
+Outcome = Status | Literal["skipped"]
+# A finding does not say whose fault it is, and beside a model's failure the device's status does not either.
+_FARM = ("device-", "host-", "no-device", "no-adb", "no-space", "download-failed", "interrupted")
+
+
+class Case(Struct, frozen=True):
+    """A model on a backend, or one of `validate`'s ladders. Without a subject it is a device, or the job."""
+
+    outcome: Outcome
+    """A backend that was passed over for another is `skipped`: its failure is not the job's."""
+    findings: tuple[Finding, ...]
+    subject: str = ""
+    """The model, or the drop."""
+    runtime: str = ""
+    backend: str = ""
+    run: Run | None = None
+    ladder: Ladder | None = None
+
+    @property
+    def title(self) -> str:
+        return joined([self.subject, joined([self.runtime, self.backend], " ")], " on ")
+
+    @property
+    def cause(self) -> Finding | None:
+        """Why it did not pass."""
+        if self.outcome == "passed":
+            return None
+        open_gates = [each for each in (self.run.gates if self.run else ()) if each.status == self.outcome]
+        of_gates = [Finding(each.name, "error", each.message) for each in open_gates]
+        errors = [each for each in self.findings if each.severity == "error"]
+        return next(iter([*errors, *of_gates, *self.findings]), None)
+
+
+class Suite(Struct, frozen=True):
+    """One device's cases or, without a device, the job's own."""
+
+    name: str
+    device: DeviceResult | None
+    cases: tuple[Case, ...]
+
+
+def suites(results: Results) -> list[Suite]:
+    found = [Suite(words.name(each), each, cases(each)) for each in results.devices or ()]
+    own = _own(results.status, results.findings, [case for suite in found for case in suite.cases])
+    return [Suite("job", None, own), *found] if own else found
+
+
+def cases(device: DeviceResult) -> tuple[Case, ...]:
+    if device.drops:
+        found = [_of_ladder(device, drop, ladder) for drop in device.drops for ladder in drop.ladders]
+    else:
+        found = [_of_run(device, run) for run in device.runs or ()]
+    told = {each for case in found for each in case.findings}
+    return (*_own(device.status, [each for each in device.findings if each not in told], found), *found)
+
+
+def _is_worse(status: Status, than: Status) -> bool:
+    return worst([status, than]) != than
+
+
+def _own(status: Status, findings: Sequence[Finding], others: list[Case]) -> tuple[Case, ...]:
+    """A case for the findings that belong to no other, and for a status that no other accounts for."""
+    outcome, errors = status, [each.code for each in findings if each.severity == "error"]
+    if others and (status == "passed" or any(each.outcome == status for each in others)):
+        if not findings:
+            return ()
+        outcome = worst("error" if code.startswith(_FARM) else "failed" for code in errors)
+    return (Case(status if _is_worse(outcome, status) else outcome, tuple(findings)),)
+
+
+def _of_run(device: DeviceResult, run: Run) -> Case:
+    status = worst([run.status, *(gate.status for gate in run.gates)])
+    replaced = not words.worked(run) and any(
+        each.selected and (each.model, each.runtime) == (run.model, run.runtime) for each in device.runs or ()
+    )
+    is_the_devices = bool(run.findings) and run.findings[0] in device.findings
+    is_excused = (replaced and not is_the_devices) or _is_worse(status, device.status)
+    return Case("skipped" if is_excused else status, run.findings, run.model, run.runtime, run.backend, run)
+
+
+def _of_ladder(device: DeviceResult, drop: Drop, ladder: Ladder) -> Case:
+    run, tag = own_run(device, drop, ladder), f"[{drop.label}] " if drop.label else ""
+    broken = [each.detail for each in ladder.steps if each.status in ("failed", "error")]
+    found = [each for each in device.findings if each.code in broken and each.message.startswith(tag)]
+    subject = drop.label or "libraries"
+    return Case(ladder.status, tuple(found), subject, ladder.runtime or "", ladder.backend or "", run, ladder)
+
+
+def own_run(device: DeviceResult, drop: Drop, ladder: Ladder) -> Run | None:
+    """The user's model is the last that a ladder runs."""
+    if not any((step.name, step.status) == ("model", "passed") for step in ladder.steps):
+        return None
+    key = drop.label, ladder.runtime, ladder.backend
+    runs = reversed(device.runs or ())
+    return next((run for run in runs if (run.label, run.runtime, run.backend) == key), None)
+
+
+def every(found: Sequence[Suite]) -> Iterator[tuple[Suite, Case]]:
+    return ((suite, case) for suite in found for case in suite.cases)

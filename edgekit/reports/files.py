@@ -1,0 +1,18 @@
+"""The four files that a job leaves in its `--out` folder."""
+
+from edgekit.reports.cases import suites
+from edgekit.reports.junit import junit
+from edgekit.reports.page import page
+from edgekit.reports.summary import summary
+from edgekit.results import Results
+
+
+def render(results: Results) -> dict[str, bytes]:
+    """Each file by its name. The same results always give the same bytes."""
+    found = suites(results)
+    return {
+        "results.json": results.to_json(),
+        "junit.xml": junit(found).encode(),
+        "summary.md": summary(results.status, found).encode(),
+        "report.html": page(results.status, found).encode(),
+    }

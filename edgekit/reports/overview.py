@@ -1,0 +1,102 @@
+"""What the summary and the page both begin with: the verdict, the matrix and the findings."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from edgekit.errors import Status
+from edgekit.findings import Finding
+from edgekit.reports import words
+from edgekit.reports.cases import Case, Suite, every
+from edgekit.reports.text import counted, joined
+
+_BACKENDS = ("npu", "gpu", "cpu")
+_WIDEST = 9
+_STATUSES: dict[Status, str] = {
+    "failed": "failed",
+    "error": "had a farm error",
+    "inconclusive": "could not be judged",
+    "invalid": "had bad input",
+}
+
+
+class Columns(Struct, frozen=True):
+    """The matrix's columns for one model, or one drop."""
+
+    subject: str
+    runtime: str
+    backends: list[str]
+
+    def cells(self, suite: Suite) -> list[list[Case]]:
+        """Merged results can have several cases in one."""
+        own = [each for each in suite.cases if (each.subject, each.runtime) == (self.subject, self.runtime)]
+        return [[each for each in own if each.backend == backend] for backend in self.backends]
+
+
+class Noted(Struct, frozen=True):
+    """A finding, with the devices that have it for each case's title."""
+
+    finding: Finding
+    places: dict[str, list[str]]
+
+
+def headline(suites: Sequence[Suite]) -> str:
+    statuses = Counter(suite.device.status for suite in suites if suite.device)
+    if not (total := statuses.total()):
+        return "No device was reached" if suites[0].cases[0].outcome == "error" else "No device has results"
+    if statuses["passed"] == total:
+        return "The device passed" if total == 1 else f"All {total} devices passed"
+    if total == 1:
+        return f"The device {_STATUSES[next(iter(statuses))]}"
+    others = [f"{statuses[status]} {wording}" for status, wording in _STATUSES.items() if statuses[status]]
+    return joined([f"{statuses['passed']} of {counted(total, 'device')} passed", *others])
+
+
+def matrices(suites: Sequence[Suite]) -> Iterator[list[Columns]]:
+    """The columns of as many tables as it takes for each to fit a page."""
+    backends: dict[tuple[str, str], set[str]] = {}
+    for _, case in every(suites):
+        if case.subject:
+            backends.setdefault((case.subject, case.runtime), set()).add(case.backend)
+    table: list[Columns] = []
+    for (subject, runtime), names in backends.items():
+        if table and sum(len(each.backends) for each in table) + len(names) > _WIDEST:
+            yield table
+            table = []
+        table.append(Columns(subject, runtime, sorted(names, key=backend_order)))
+    if table:
+        yield table
+
+
+def backend_order(backend: str) -> tuple[int, str]:
+    return (*_BACKENDS, backend).index(backend), backend
+
+
+def brief(case: Case) -> str:
+    """A cell's main text: the speed, or else what went wrong."""
+    if case.run and (speed := words.speed(case.run)):
+        return speed
+    return cause.code if (cause := case.cause) else case.outcome
+
+
+def findings(suites: Sequence[Suite]) -> list[Noted]:
+    """Each once, however many devices have it; first those that decided the status."""
+    noted: dict[tuple[str, str, str, str], Noted] = {}
+    deciding = set()
+    for suite, case in every(suites):
+        for each in case.findings:
+            key = each.code, each.severity, each.message, each.fix
+            names = noted.setdefault(key, Noted(each, {})).places.setdefault(case.title, [])
+            names += [suite.name] if suite.device and suite.name not in names else []
+            if case.outcome not in ("passed", "skipped"):
+                deciding.add(key)
+    gravity = ("error", "warning", "info")
+    return [noted[key] for key in sorted(noted, key=lambda key: (gravity.index(key[1]), key not in deciding))]
+
+
+def places(noted: Noted, most: int) -> str:
+    def devices(names: list[str]) -> str:
+        return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+    return joined((joined([title, devices(names)], ": ") for title, names in noted.places.items()), "; ")

@@ -1,0 +1,120 @@
+"""`summary.md`, for a CI job's page.
+
+Whatever comes from a device or a user goes in a code span. Backslashes would not do: GitHub and GitLab
+find links, mentions and emoji in the text after they have read the Markdown.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from edgekit.errors import Status
+from edgekit.reports import description, overview, words
+from edgekit.reports.cases import Case, Suite, every
+from edgekit.reports.text import clipped, joined, printable
+
+SECTION_BYTES = 60_000
+"""There are four, and GitHub shows no summary over 1 MiB."""
+_SIGNS = {
+    "passed": "✅",
+    "failed": "❌",
+    "invalid": "❌",
+    "error": "🔌",
+    "inconclusive": "❔",
+    "skipped": "↪️",
+}
+_LEGEND = (
+    "✅ passed, ❌ failed, 🔌 farm error, ❔ inconclusive, ↪️ passed over. **Bold** is the selected backend."
+)
+
+
+def summary(status: Status, suites: Sequence[Suite]) -> str:
+    sections = {
+        "Results": _matrices(suites),
+        "Gates that did not pass": _gates(suites),
+        "Findings": _findings(suites),
+        "Devices": _devices(suites),
+    }
+    parts = [f"## {_SIGNS[status]} edgekit: {status}", f"{overview.headline(suites)}."]
+    parts += [f"### {title}\n\n{text}" for title, lines in sections.items() if (text := _bounded(lines))]
+    return "\n\n".join(parts) + "\n"
+
+
+def _bounded(lines: Iterable[str]) -> str:
+    kept, room = [], SECTION_BYTES
+    for line in lines:
+        if (room := room - len(line.encode()) - 1) < 0:
+            kept.append("\nThe rest is in `report.html`.")
+            break
+        kept.append(line)
+    return "\n".join(kept).strip()
+
+
+def _code(text: str, length: int = 100) -> str:
+    text = clipped(" ".join(printable(text).split()), length)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return text and (f"{fence} {text} {fence}" if "`" in text else f"`{text}`")
+
+
+def _row(cells: Iterable[str]) -> str:
+    """Parsers differ on a backslash before an escaped bar, so a bar in a cell becomes a broken one."""
+    return f"| {' | '.join(each.replace('|', '¦') for each in cells)} |"
+
+
+def _table(headings: Sequence[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    if lines := list(map(_row, rows)):
+        yield from (_row(headings), _row("---" for _ in headings), *lines, "")
+
+
+def _matrices(suites: Sequence[Suite]) -> Iterator[str]:
+    tables = list(overview.matrices(suites))
+    for columns in (each for table in tables for each in table):
+        yield f"{joined([_code(columns.subject), _code(columns.runtime)], ' on ')}\n"
+        rows = (
+            (_code(suite.name), *(", ".join(map(_cell, cases)) for cases in cells))
+            for suite in suites
+            if any(cells := columns.cells(suite))
+        )
+        yield from _table(["device", *(_code(each) or "as given" for each in columns.backends)], rows)
+    if tables:
+        yield _LEGEND
+
+
+def _cell(case: Case) -> str:
+    run, cause = case.run, case.cause
+    speed = words.speed(run) if run else ""
+    notes = [f"**{speed}**" if speed and run and run.selected else speed, *(words.marks(run) if run else ())]
+    return joined([_SIGNS[case.outcome], joined([*notes, cause and _code(cause.code)])], " ")
+
+
+def _gates(suites: Sequence[Suite]) -> Iterator[str]:
+    rows = (
+        (_SIGNS[gate.status], _code(suite.name), _code(case.title), _code(gate.message, 400))
+        for suite, case in every(suites)
+        for gate in (case.run.gates if case.run else ())
+        if gate.status != "passed"
+    )
+    return _table(["", "device", "run", "gate"], rows)
+
+
+def _findings(suites: Sequence[Suite]) -> Iterator[str]:
+    for noted in overview.findings(suites):
+        each = noted.finding
+        title = joined(
+            [f"- **{each.severity}**", _code(each.code), _code(overview.places(noted, 4), 300)], " "
+        )
+        fix = each.fix.strip() and f"Fix: {_code(each.fix, 1000)}"
+        yield joined([title, _code(each.message, 1000), fix], "  \n  ")
+
+
+def _devices(suites: Sequence[Suite]) -> Iterator[str]:
+    rows = (
+        (
+            _code(suite.name),
+            joined([f"{_SIGNS[device.status]} {device.status}", words.history(device)]),
+            _code(words.hardware(device)),
+            _code(description.state(device.facts), 200) if device.facts else "",
+        )
+        for suite in suites
+        if (device := suite.device)
+    )
+    return _table(["device", "status", "hardware", "state"], rows)

@@ -1,0 +1,81 @@
+"""What every report says of a run and of a device."""
+
+from edgekit.reports.description import product
+from edgekit.reports.text import figure, joined, size
+from edgekit.results import DeviceResult, Run, Sustained
+
+
+def name(device: DeviceResult) -> str:
+    """A serial is unique only on its own host."""
+    return f"{device.serial} on {device.host}" if device.host else device.serial
+
+
+def hardware(device: DeviceResult) -> str:
+    return joined([product(device.facts), soc(device)]) if device.facts else ""
+
+
+def soc(device: DeviceResult) -> str | None:
+    found = device.facts.soc if device.facts else None
+    return found.part or found.vendor if found else None
+
+
+def history(device: DeviceResult) -> str:
+    retried = {0: "", 1: "retried once"}.get(device.retries, f"retried {device.retries} times")
+    return joined([retried, device.resumed and "resumed"])
+
+
+def worked(run: Run) -> bool:
+    """Whether the backend did its job, whatever the gates then made of it."""
+    return run.status in ("passed", "inconclusive") or run.selected or bool(run.gates)
+
+
+def is_timed(run: Run) -> bool:
+    """An emulator's times are not the hardware's, nor are those of a backend that did not do the work."""
+    return worked(run) and not run.emulated
+
+
+def marks(run: Run) -> list[str]:
+    """Why its times cannot be taken at their word."""
+    if not (worked(run) and run.conditions) or run.emulated:
+        return []
+    return [mark for mark in ("hot", "noisy") if getattr(run.conditions, mark)]
+
+
+def speed(run: Run) -> str:
+    if not is_timed(run):
+        return "emulated" if worked(run) else ""
+    if run.generation and run.generation.decode_tokens_per_s is not None:
+        return f"{figure(run.generation.decode_tokens_per_s)} tok/s"
+    return f"{figure(run.latency_ms.p50)} ms" if run.latency_ms else ""
+
+
+def memory(run: Run) -> str:
+    return size(run.peak_memory_bytes) if is_timed(run) and run.peak_memory_bytes else ""
+
+
+def placement(run: Run) -> str:
+    if (placed := run.placement) and placed.verdict == "partial":
+        return f"{placed.nodes.get(run.backend, 0)}/{sum(placed.nodes.values())} nodes"
+    return placed.verdict.replace("_", " ") if placed else ""
+
+
+def accuracy(run: Run) -> str:
+    if not (found := run.accuracy):
+        return ""
+    is_unchecked = any(each.code == "accuracy-unchecked" for each in run.findings)
+    if run.backend == "cpu" and found.verdict == "unchecked" and not is_unchecked:
+        return "reference"
+    return found.verdict if found.psnr_db is None else f"{found.psnr_db:.1f} dB"
+
+
+def drift(sustained: Sustained) -> str:
+    return f"{sustained.last_ms / sustained.first_ms - 1:+.0%}" if sustained.first_ms else ""
+
+
+def sustained(run: Run) -> str:
+    if not (is_timed(run) and (long := run.sustained)):
+        return ""
+    first = f"{figure(long.first_ms)} ms in the first {long.window_s:.3g} s"
+    return (
+        f"sustained for {long.seconds:.0f} s: {first}, {figure(long.last_ms)} ms in the last ({drift(long)})"
+    )
