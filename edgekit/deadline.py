@@ -1,7 +1,9 @@
 """Every wait in edgekit ends: at its deadline, or when the user interrupts."""
 
+import copy
 import threading
 import time
+from collections.abc import Callable
 
 TICK = 0.2
 """The longest that any thread blocks before it looks at its deadline again, in seconds."""
@@ -12,14 +14,23 @@ class Cancelled(Exception):
 
 
 class Deadline:
-    def __init__(self, seconds: float = float("inf"), cancelled: threading.Event | None = None) -> None:
+    def __init__(self, seconds: float = float("inf")) -> None:
         self.seconds = seconds
         self._end = time.monotonic() + seconds
-        self._cancelled = cancelled or threading.Event()
+        self._cancelled = threading.Event()
+        self._guards: tuple[Callable[[], None], ...] = ()
 
     def within(self, seconds: float) -> "Deadline":
         """A deadline for one step: no later than this one, and cancelled with it."""
-        return Deadline(min(seconds, self._end - time.monotonic()), self._cancelled)
+        step = Deadline(min(seconds, self._end - time.monotonic()))
+        step._cancelled, step._guards = self._cancelled, self._guards
+        return step
+
+    def guarded(self, guard: Callable[[], None]) -> "Deadline":
+        """The same deadline, which also ends when the guard raises."""
+        same = copy.copy(self)
+        same._guards = (*self._guards, guard)
+        return same
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -27,5 +38,7 @@ class Deadline:
     def check(self) -> None:
         if self._cancelled.is_set():
             raise Cancelled
+        for guard in self._guards:
+            guard()
         if time.monotonic() >= self._end:
             raise TimeoutError(f"no answer within {self.seconds:.0f} s")

@@ -52,7 +52,7 @@ def clean(**arguments: Unpack[DeviceArguments]) -> Results:
         freed = Store(device, str(facts.store), context.deadline, context.progress).clean()
         return DeviceResult(device.serial, "passed", (), freed_bytes=freed)
 
-    return context.fleet.visit(clean_one)
+    return context.fleet.visit(clean_one, leased=True)
 
 
 def _described(serial: str, facts: Facts) -> DeviceResult:

@@ -128,7 +128,7 @@ def _deploy(
         job.check_files()
         # An earlier run's results must not pass for this one's.
         try:
-            results = context.fleet.visit(lambda device, facts: deploy_to(job, device, facts))
+            results = context.fleet.visit(lambda device, facts: deploy_to(job, device, facts), leased=True)
         except FarmError as problem:
             save(Results(1, problem.status, (problem.finding,)))
             raise

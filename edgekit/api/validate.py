@@ -89,7 +89,9 @@ def validate(
     with tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch:
         shared = context.catalog, folder, Path(scratch), packages, context.deadline, context.progress
         order = Order(drops, file, runtime, settings, env or {}, *shared)
-        results = context.fleet.consider(examine, lambda device, facts: examine(device.serial, facts, device))
+        results = context.fleet.consider(
+            examine, lambda device, facts: examine(device.serial, facts, device), leased=True
+        )
         results = replace(results, findings=(*results.findings, *packages.notices))
         if out or any(climb.trace.logs for each in done.values() for climb in each.climbs):
             folder.write(folder.root / "results.json", results.to_json())

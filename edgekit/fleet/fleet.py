@@ -14,6 +14,7 @@ from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError, FarmError, UsageError
 from edgekit.facts import Facts
 from edgekit.findings import Finding, warning
+from edgekit.fleet.lease import Lease
 from edgekit.fleet.selection import Selection, choose
 from edgekit.probing.device import probe_device
 from edgekit.probing.drivers import probe_drivers
@@ -56,11 +57,13 @@ class Fleet:
         """Whether the user said which devices, by argument or through the environment."""
         return self._selection.names_devices or bool(os.environ.get("ANDROID_SERIAL"))
 
-    def visit(self, work: LiveWork) -> Results:
+    def visit(self, work: LiveWork, leased: bool = False) -> Results:
+        """With `leased`, the work has each device to itself."""
         devices = choose(self._selection, self._deadline)
         with ThreadPoolExecutor(len(devices)) as pool:
             futures = [
-                pool.submit(self._visit_one, serial, device, work) for serial, device in devices.items()
+                pool.submit(self._visit_one, serial, device, work, leased)
+                for serial, device in devices.items()
             ]
             try:
                 while wait(futures, TICK).not_done:  # in slices, or Ctrl-C would not get through on Windows
@@ -70,7 +73,7 @@ class Fleet:
                 raise
         return self._gather([future.result() for future in futures])
 
-    def consider(self, work: Work, live_work: LiveWork | None = None) -> Results:
+    def consider(self, work: Work, live_work: LiveWork | None = None, leased: bool = False) -> Results:
         """For work that needs only facts, so that dumps or a SoC's name can stand in for devices."""
         selection = self._selection
         if selection.dumps:
@@ -82,31 +85,38 @@ class Fleet:
         elif self._soc and not selection.names_devices:
             described = {self._soc.model or str(selection.soc): Facts("android-arm64")}
         else:
-            return self.visit(live_work or (lambda device, facts: work(device.serial, facts)))
+            return self.visit(live_work or (lambda device, facts: work(device.serial, facts)), leased)
         return self._gather(
             [self._apply(name, facts, partial(work, name)) for name, facts in described.items()]
         )
 
     def _visit_one(
-        self, serial: str, device: Device | FarmError, work: LiveWork
+        self, serial: str, device: Device | FarmError, work: LiveWork, leased: bool
     ) -> DeviceResult | _TurnedDown:
         try:
             if isinstance(device, FarmError):
                 raise device
             self._progress.step(serial, "probing")
-            facts = probe_device(device, self._catalog.socs, self._deadline)
-            if facts.store is None:
-                raise DeviceLost(serial, "its shell gave no answer")
-            if any(selector.needs_drivers for selector in self._selection.selectors):
-                with Store(device, str(facts.store), self._deadline, self._progress) as store:
-                    facts = probe_drivers(store, facts, self._deadline)
-            return self._apply(serial, facts, partial(work, device))
+            if not leased:
+                return self._work_on(device, probe_device(device, self._catalog.socs, self._deadline), work)
+            with Lease(device, self._catalog.socs, self._deadline) as lease:
+                if not lease.wait(600):
+                    raise FarmError("device-busy", f"{serial} is held by {lease.holder}.", "Try again later.")
+                return self._work_on(lease, lease.facts, work)
         except EdgekitError as problem:
             if self._selection.selectors and not self._selection.serials:
                 return _TurnedDown(problem.finding.message, is_unknown=True)
             return DeviceResult(serial, problem.status, (problem.finding,))
         finally:
             self._progress.finish(serial)
+
+    def _work_on(self, device: Device, facts: Facts, work: LiveWork) -> DeviceResult | _TurnedDown:
+        if facts.store is None:
+            raise DeviceLost(device.serial, "its shell gave no answer")
+        if any(selector.needs_drivers for selector in self._selection.selectors):
+            with Store(device, str(facts.store), self._deadline, self._progress) as store:
+                facts = probe_drivers(store, facts, self._deadline)
+        return self._apply(device.serial, facts, partial(work, device))
 
     def _apply(
         self, serial: str, facts: Facts, work: Callable[[Facts], DeviceResult]

@@ -24,18 +24,22 @@ from edgekit.transport.local import LOCAL
 
 PATIENCE_SECONDS = 3
 """How long a service or the sensors get to answer."""
-_SCRIPT_SECONDS = 60
+PROBE_SECONDS = 60
 
 
 def probe_device(device: Device, socs: SocCatalog, deadline: Deadline) -> Facts:
     """Takes one round trip, and creates nothing on the device."""
-    script = templates.render(
-        "probe.sh.j2",
-        marker=parsing.MARKER,
-        patience_seconds=PATIENCE_SECONDS,
-        is_local=device.serial == LOCAL,
-    )
-    return parse_probe(run_script(device, script, deadline.within(_SCRIPT_SECONDS)).stdout, socs)
+    script = templates.render("probe.sh.j2", **probe_values(device))
+    return parse_probe(run_script(device, script, deadline.within(PROBE_SECONDS)).stdout, socs)
+
+
+def probe_values(device: Device) -> dict[str, object]:
+    """What probe.sh.j2 needs."""
+    return {
+        "marker": parsing.MARKER,
+        "patience_seconds": PATIENCE_SECONDS,
+        "is_local": device.serial == LOCAL,
+    }
 
 
 def parse_probe(output: str, socs: SocCatalog) -> Facts:

@@ -2,6 +2,7 @@
 
 import contextlib
 import posixpath
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from typing import Self
@@ -76,8 +77,7 @@ class Store:
 
     def clean(self) -> int:
         """Removes everything; gives the bytes freed."""
-        kilobytes = self._script("clean", 1 << 26).split()
-        return int(kilobytes[0]) * 1024 if kilobytes and kilobytes[0].isdecimal() else 0
+        return sum(map(int, re.findall(r"(?m)^[0-9]{1,15}", self._script("clean", 1 << 26)))) * 1024
 
     def transfer_deadline(self, size: int) -> Deadline:
         return self._deadline.within(_SCRIPT_SECONDS + size / _SLOWEST_BYTES_PER_SECOND)

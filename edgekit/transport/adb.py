@@ -5,23 +5,17 @@ import struct
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from edgekit.deadline import Cancelled, Deadline
+from edgekit.deadline import Deadline
 from edgekit.errors import EdgekitError, FarmError
-from edgekit.transport.device import (
-    HEARTBEAT_SECONDS,
-    WIND_DOWN_SECONDS,
-    Capture,
-    Completed,
-    DeviceLost,
-    Upload,
-    file_error,
-)
+from edgekit.transport.device import Device, DeviceLost, Upload, file_error
+from edgekit.transport.process import Process
 from edgekit.transport.server import AdbServer
 from edgekit.transport.wire import Refused, Wire
 
 _PACKET = struct.Struct("<BI")
 _STDIN, _STDOUT, _STDERR, _EXIT, _CLOSE_STDIN = range(5)
 _MAX_PACKET = 1 << 20
+_MAX_INPUT = _MAX_PACKET - _PACKET.size
 
 _FRAME = struct.Struct("<4sI")
 _MAX_FRAME = 1 << 16
@@ -29,27 +23,19 @@ _UNACKNOWLEDGED_FILES = 64
 _STALLED_SECONDS = 60
 
 
-class AdbDevice:
+class AdbDevice(Device):
     def __init__(self, server: AdbServer, serial: str) -> None:
         self.server = server
         self.serial = serial
 
-    def shell(self, command: str, deadline: Deadline, stdin: bytes | None = None) -> Completed:
+    @contextlib.contextmanager
+    def start(self, command: str, deadline: Deadline) -> Iterator[Process]:
         with self._service(f"shell,v2,raw:{command}", deadline) as wire:
-            if stdin is None:
-                wire.on_wait = _heartbeat(wire)
-            else:
-                packets = (_packet(_STDIN, part) for part in _parts(stdin))
-                wire.send(b"".join(packets) + _packet(_CLOSE_STDIN))
+            process = _Shell(wire)
             try:
-                return _read_until_exit(wire)
-            except (Cancelled, TimeoutError):
-                # Wait for the command to notice, so that nothing is running by the time we return.
-                wire.deadline, wire.on_wait = Deadline(WIND_DOWN_SECONDS), lambda: None
-                with contextlib.suppress(OSError):
-                    wire.send(_packet(_CLOSE_STDIN))
-                    _read_until_exit(wire)
-                raise
+                yield process
+            finally:
+                process.wind_down()
 
     def push(self, uploads: Iterable[Upload], deadline: Deadline) -> None:
         with self._sync(deadline) as wire:
@@ -58,7 +44,7 @@ class AdbDevice:
                 for upload in uploads:
                     wire.send(_frame(b"SEND", f"{upload.path},{0o100000 | upload.mode}".encode()))
                     for chunk in upload.chunks:
-                        wire.send(b"".join(_frame(b"DATA", part) for part in _parts(chunk)))
+                        wire.send(b"".join(_frame(b"DATA", part) for part in _parts(chunk, _MAX_FRAME)))
                     wire.send(_FRAME.pack(b"DONE", int(time.time())))
                     pending += 1
                     if pending > _UNACKNOWLEDGED_FILES:
@@ -121,41 +107,51 @@ class AdbDevice:
         return DeviceLost(self.serial, refusal.partition("\n")[0].rstrip("."))
 
 
-def _parts(data: bytes) -> Iterator[bytes]:
-    return (data[start : start + _MAX_FRAME] for start in range(0, len(data), _MAX_FRAME))
+class _Shell(Process):
+    def __init__(self, wire: Wire) -> None:
+        super().__init__(wire.deadline)
+        self._wire = wire
+        self._is_in_step = True
+        """False once a packet was left half sent, after which only hanging up tells the device anything."""
 
+    def send(self, data: bytes) -> None:
+        for part in _parts(data, _MAX_INPUT):
+            self._send(_STDIN, part)
 
-def _packet(kind: int, data: bytes = b"") -> bytes:
-    return _PACKET.pack(kind, len(data)) + data
+    def close_input(self) -> None:
+        self._send(_CLOSE_STDIN)
 
-
-def _heartbeat(wire: Wire) -> Callable[[], None]:
-    last = time.monotonic()
-
-    def beat() -> None:
-        nonlocal last
-        if time.monotonic() - last > HEARTBEAT_SECONDS:
-            last = time.monotonic()
-            with contextlib.suppress(ConnectionError):  # the command may just have ended; reading will tell
-                wire.send(_packet(_STDIN, b"\n"))
-
-    return beat
-
-
-def _read_until_exit(wire: Wire) -> Completed:
-    streams = {_STDOUT: Capture(), _STDERR: Capture()}
-    while True:
-        kind, size = _PACKET.unpack(wire.receive(_PACKET.size))
+    def listen(self, seconds: float) -> None:
+        if self.status is not None or not self._wire.has_input(seconds):
+            return
+        self._wire.deadline = self.deadline
+        kind, size = _PACKET.unpack(self._wire.receive(_PACKET.size))
         if size > _MAX_PACKET:
             raise ConnectionError("it sent a malformed packet")
-        data = wire.receive(size)
+        data = self._wire.receive(size)
         if kind == _EXIT and data:
-            return Completed(data[0], streams[_STDOUT].text(), streams[_STDERR].text())
-        if kind in streams:
-            streams[kind].add(data)
+            self.status = data[0]
+        elif kind in (_STDOUT, _STDERR):
+            (self.stdout if kind == _STDOUT else self.stderr).add(data)
+
+    def wind_down(self) -> None:
+        if self._is_in_step:
+            super().wind_down()
+
+    def _send(self, kind: int, data: bytes | memoryview = b"") -> None:
+        if self.status is None:
+            self.deadline.check()
+            self._wire.deadline, self._is_in_step = self.deadline, False
+            with contextlib.suppress(ConnectionError):  # the command may just have ended; listening will tell
+                self._wire.send(_PACKET.pack(kind, len(data)) + data)
+            self._is_in_step = True
 
 
-def _frame(kind: bytes, data: bytes) -> bytes:
+def _parts(data: bytes, size: int) -> Iterator[memoryview]:
+    return (memoryview(data)[start : start + size] for start in range(0, len(data), size))
+
+
+def _frame(kind: bytes, data: bytes | memoryview) -> bytes:
     return _FRAME.pack(kind, len(data)) + data
 
 

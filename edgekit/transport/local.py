@@ -2,31 +2,23 @@
 
 import contextlib
 import os
-import selectors
+import select
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import UsageError
 from edgekit.resources import cache_folder
-from edgekit.transport.device import (
-    HEARTBEAT_SECONDS,
-    WIND_DOWN_SECONDS,
-    Capture,
-    Completed,
-    DeviceLost,
-    Upload,
-    file_error,
-)
+from edgekit.transport.device import Device, DeviceLost, Upload, file_error
+from edgekit.transport.process import Process
 
 LOCAL = "local"
 
 
-class LocalDevice:
+class LocalDevice(Device):
     serial = LOCAL
 
     def __init__(self) -> None:
@@ -37,8 +29,9 @@ class LocalDevice:
                 "Attach a phone or start an Android emulator; `edgekit devices` lists them.",
             )
 
-    def shell(self, command: str, deadline: Deadline, stdin: bytes | None = None) -> Completed:
-        process = subprocess.Popen(
+    @contextlib.contextmanager
+    def start(self, command: str, deadline: Deadline) -> Iterator[Process]:
+        child = subprocess.Popen(
             ["/bin/sh", "-c", command],
             bufsize=0,
             stdin=subprocess.PIPE,
@@ -47,11 +40,14 @@ class LocalDevice:
             env=os.environ | {"EDGEKIT_CACHE": str(cache_folder())},
             start_new_session=True,
         )
-        with process, self._failures():
+        with child, self._failures():
+            process = _Child(child, deadline)
             try:
-                return _converse(process, deadline, stdin)
+                yield process
             finally:
-                _end(process)
+                process.wind_down()
+                if child.poll() is None:
+                    os.killpg(child.pid, signal.SIGKILL)
 
     def push(self, uploads: Iterable[Upload], deadline: Deadline) -> None:
         with self._failures():
@@ -81,38 +77,39 @@ class LocalDevice:
             raise file_error(self.serial, str(problem)) from None
 
 
-def _converse(process: "subprocess.Popen[bytes]", deadline: Deadline, stdin: bytes | None) -> Completed:
-    assert process.stdin and process.stdout and process.stderr
-    stdout, stderr = Capture(), Capture()
-    if stdin is not None:
-        with contextlib.suppress(BrokenPipeError), open(process.stdin.fileno(), "wb", closefd=False) as pipe:
-            pipe.write(stdin)
-        process.stdin.close()
-    beat = time.monotonic()
-    with selectors.DefaultSelector() as selector:
-        selector.register(process.stdout, selectors.EVENT_READ, stdout)
-        selector.register(process.stderr, selectors.EVENT_READ, stderr)
-        while selector.get_map():
-            deadline.check()
-            if stdin is None and time.monotonic() - beat > HEARTBEAT_SECONDS:
-                beat = time.monotonic()
-                with contextlib.suppress(BrokenPipeError):
-                    process.stdin.write(b"\n")
-            for key, _ in selector.select(TICK):
-                if data := os.read(key.fd, 1 << 16):
-                    key.data.add(data)
-                else:
-                    selector.unregister(key.fileobj)
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(WIND_DOWN_SECONDS)
-    status = process.returncode if process.returncode is not None else -signal.SIGKILL
-    return Completed(status if status >= 0 else 128 - status, stdout.text(), stderr.text())
+class _Child(Process):
+    def __init__(self, child: "subprocess.Popen[bytes]", deadline: Deadline) -> None:
+        super().__init__(deadline)
+        assert child.stdin and child.stdout and child.stderr
+        self._child, self._input = child, child.stdin
+        self._open = {child.stdout.fileno(): self.stdout, child.stderr.fileno(): self.stderr}
+        os.set_blocking(self._input.fileno(), False)
+
+    def send(self, data: bytes) -> None:
+        rest = memoryview(data)
+        with contextlib.suppress(BrokenPipeError):
+            while rest:
+                self.deadline.check()
+                if _ready([self._input.fileno()], select.POLLOUT, TICK):
+                    rest = rest[self._input.write(rest) or 0 :]
+
+    def close_input(self) -> None:
+        self._input.close()
+
+    def listen(self, seconds: float) -> None:
+        for stream in _ready(self._open, select.POLLIN, seconds if self._open else 0):
+            if data := os.read(stream, 1 << 16):
+                self._open[stream].add(data)
+            else:
+                del self._open[stream]
+        if not self._open:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                status = self._child.wait(seconds)
+                self.status = status if status >= 0 else 128 - status
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    assert process.stdin
-    process.stdin.close()
-    try:
-        process.wait(WIND_DOWN_SECONDS)
-    except subprocess.TimeoutExpired:
-        os.killpg(process.pid, signal.SIGKILL)
+def _ready(streams: Iterable[int], event: int, seconds: float) -> list[int]:
+    poll = select.poll()
+    for stream in streams:
+        poll.register(stream, event)
+    return [stream for stream, _ in poll.poll(seconds * 1000)]

@@ -14,7 +14,6 @@ class Refused(Exception):
 class Wire:
     def __init__(self, connection: socket.socket, deadline: Deadline) -> None:
         self.deadline = deadline
-        self.on_wait: Callable[[], None] = lambda: None
         self.silence_limit = float("inf")
         """How many seconds may pass with no byte moving."""
         self._socket = connection
@@ -46,18 +45,28 @@ class Wire:
         return self.receive(size).decode(errors="replace")
 
     def send(self, data: bytes) -> None:
-        self._move(memoryview(data), self._socket.send, lambda: None)
+        self._move(memoryview(data), self._socket.send)
 
     def receive(self, size: int) -> bytes:
         data = bytearray(size)
-        self._move(memoryview(data), self._socket.recv_into, self.on_wait)
+        self._move(memoryview(data), self._socket.recv_into)
         return bytes(data)
 
-    def _move(self, rest: memoryview, step: Callable[[memoryview], int], between: Callable[[], None]) -> None:
+    def has_input(self, seconds: float) -> bool:
+        """Whether some bytes, or the connection's end, arrive within that time."""
+        self._socket.settimeout(seconds)
+        try:
+            self._socket.recv(1, socket.MSG_PEEK)
+        except (TimeoutError, BlockingIOError):
+            return False
+        finally:
+            self._socket.settimeout(TICK)
+        return True
+
+    def _move(self, rest: memoryview, step: Callable[[memoryview], int]) -> None:
         silent = 0.0
         while rest:
             self.deadline.check()
-            between()
             try:
                 moved = step(rest)
             except TimeoutError:

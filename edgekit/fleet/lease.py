@@ -1,0 +1,135 @@
+"""One job at a time on a device, whichever computer it runs on."""
+
+import contextlib
+import getpass
+import os
+import re
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Self
+
+from edgekit import templates
+from edgekit.catalog.socs import SocCatalog
+from edgekit.deadline import TICK, Deadline
+from edgekit.errors import EdgekitError
+from edgekit.probing.device import PROBE_SECONDS, parse_probe, probe_device, probe_values
+from edgekit.transport import Device, DeviceLost, Process, Upload
+from edgekit.transport.process import HEARTBEAT_SECONDS
+
+SILENCE_SECONDS = 20
+"""After this long without an answer the lease counts as lost. The device waits longer, so a job never
+takes itself for the holder when it is not."""
+_DEVICE_SILENCE_SECONDS = SILENCE_SECONDS + 5
+_STATE = "@edgekit-lease"
+_STATES = re.compile(rf"\n{_STATE} (busy|held|unlocked) ?(.*)\n")
+
+
+class Lease(Device):
+    """A device whose operations fail once the lease on it is lost. Entering probes the device and asks for
+    the lease, in one round trip; it is ours when `holder` is None."""
+
+    def __init__(self, device: Device, socs: SocCatalog, deadline: Deadline) -> None:
+        self.device, self.serial = device, device.serial
+        self.holder: str | None = None
+        self.is_exclusive = True
+        """False on a device without `flock`, where other jobs cannot be kept out."""
+        self._socs, self._deadline = socs, deadline
+        self._lost: object = None
+        self._ending = threading.Event()
+        self._stack = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        script = templates.render(
+            "lease.sh.j2",
+            state=_STATE,
+            holder=_who(),
+            silence_seconds=_DEVICE_SILENCE_SECONDS,
+            **probe_values(self.device),
+        )
+        with contextlib.ExitStack() as stack:
+            self._process = stack.enter_context(
+                self.device.start(script, self._deadline.within(PROBE_SECONDS))
+            )
+            while not (states := _STATES.findall(output := self._process.stdout.text())):
+                self._listen()
+            self.facts = parse_probe(output.partition(_STATE)[0], self._socs)
+            self._take_note(*states[-1])
+            keeper = threading.Thread(target=self._keep, daemon=True)
+            keeper.start()
+            stack.callback(keeper.join)
+            stack.callback(self._ending.set)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(EdgekitError):
+            self._stack.close()
+
+    def wait(self, seconds: float, is_wanted: Callable[[], bool] = lambda: True) -> bool:
+        """Whether the lease became ours in that time. The facts are then read anew."""
+        if self.holder is None:
+            return True
+        end = time.monotonic() + seconds
+        while self.holder is not None:
+            self._deadline.check()
+            self._check()
+            if time.monotonic() >= end or not is_wanted():
+                return False
+            time.sleep(TICK / 4)
+        self.facts = probe_device(self, self._socs, self._deadline)
+        return True
+
+    @contextlib.contextmanager
+    def start(self, command: str, deadline: Deadline) -> Iterator[Process]:
+        with self.device.start(command, deadline.guarded(self._check)) as process:
+            yield process
+
+    def push(self, uploads: Iterable[Upload], deadline: Deadline) -> None:
+        self.device.push(uploads, deadline.guarded(self._check))
+
+    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> bool:
+        return self.device.pull(path, write, deadline.guarded(self._check))
+
+    def _check(self) -> None:
+        if self._lost:
+            raise DeviceLost(self.serial, self._lost)
+
+    def _keep(self) -> None:
+        """Sends the heartbeat, which the device answers: with who holds it, or once it is ours with a blank line."""
+        process = self._process
+        try:
+            while not self._ending.wait(HEARTBEAT_SECONDS / (1 if self.holder is None else 2)):
+                process.deadline, heard = Deadline(SILENCE_SECONDS), len(process.stdout)
+                process.send(b"\n")
+                while len(process.stdout) == heard and not self._ending.is_set():
+                    self._listen()
+                if self.holder is not None:
+                    self._take_note(*_STATES.findall(process.stdout.text())[-1])
+        except (OSError, IndexError) as problem:
+            self._lost = problem
+
+    def _listen(self) -> None:
+        self._process.deadline.check()
+        self._process.listen(TICK)
+        if self._process.status is not None:
+            raise ConnectionError("its shell ended")
+
+    def _take_note(self, state: str, holder: str) -> None:
+        self.is_exclusive = state != "unlocked"
+        self.holder = (holder[:300] or "another job") if state == "busy" else None
+
+
+def _who() -> str:
+    """What a waiting job is told."""
+    name = "someone"
+    with contextlib.suppress(KeyError, OSError, ImportError):  # a container's user may have no name
+        name = getpass.getuser()
+    own = f"{name}@{socket.gethostname()} (process {os.getpid()})"
+    if run := os.environ.get("GITHUB_RUN_ID"):
+        own += f", run {run} of {os.environ.get('GITHUB_REPOSITORY')}"
+    elif job := os.environ.get("CI_JOB_URL") or os.environ.get("BUILD_URL"):
+        own += f", {job}"
+    who = os.environ.get("EDGEKIT_HOLDER") or own
+    return " ".join(f"{who[:240]} since {time.strftime('%H:%M UTC', time.gmtime())}".split())

@@ -1,0 +1,81 @@
+"""A command that is running on a device."""
+
+import contextlib
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from edgekit.deadline import TICK, Deadline
+
+MAX_OUTPUT = 8 << 20
+HEARTBEAT_SECONDS = 1.0
+WIND_DOWN_SECONDS = 4.0
+"""How long a command gets to end by itself once its input has been closed."""
+
+
+@dataclass(frozen=True)
+class Completed:
+    status: int
+    stdout: str
+    stderr: str
+
+
+class Capture:
+    """A stream's start and end; the middle is dropped once it passes MAX_OUTPUT."""
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        self._data += data
+        if (excess := len(self._data) - MAX_OUTPUT) > MAX_OUTPUT // 2:
+            del self._data[MAX_OUTPUT // 2 : MAX_OUTPUT // 2 + excess]
+            self._dropped += excess
+
+    def __len__(self) -> int:
+        """How many bytes have come in all."""
+        return len(self._data) + self._dropped
+
+    def text(self) -> str:
+        gap = f"\n[edgekit left out {self._dropped} bytes here]\n".encode() if self._dropped else b""
+        return (self._data[: MAX_OUTPUT // 2] + gap + self._data[MAX_OUTPUT // 2 :]).decode(errors="replace")
+
+
+class Process(ABC):
+    """One thread at a time may use it."""
+
+    def __init__(self, deadline: Deadline) -> None:
+        self.deadline = deadline
+        self.stdout, self.stderr = Capture(), Capture()
+        self.status: int | None = None
+
+    @abstractmethod
+    def send(self, data: bytes) -> None:
+        """Writes to its input. What a command that has ended cannot take is dropped."""
+
+    @abstractmethod
+    def close_input(self) -> None: ...
+
+    @abstractmethod
+    def listen(self, seconds: float) -> None:
+        """Takes in some output, or its end, if any comes within that time."""
+
+    def wait(self, lifeline: bool = False) -> Completed:
+        """With a lifeline its input gets a line every second; without, its input is closed."""
+        if not lifeline:
+            self.close_input()
+        beat = time.monotonic()
+        while self.status is None:
+            self.deadline.check()
+            if lifeline and time.monotonic() - beat > HEARTBEAT_SECONDS:
+                beat = time.monotonic()
+                self.send(b"\n")
+            self.listen(TICK)
+        return Completed(self.status, self.stdout.text(), self.stderr.text())
+
+    def wind_down(self) -> None:
+        """Gives it a moment to notice that its input has closed, so that nothing is left running."""
+        self.deadline = Deadline(WIND_DOWN_SECONDS)
+        with contextlib.suppress(OSError):
+            self.wait()
