@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from edgekit.api.devices import clean, devices, probe
     from edgekit.api.explain import explain
     from edgekit.api.models import demo, deploy, plan
+    from edgekit.api.report import report
     from edgekit.api.runtimes import backend_capabilities, fetch_runtime, list_runtimes
     from edgekit.api.validate import validate
     from edgekit.backends import (
@@ -59,6 +60,7 @@ __all__ = [
     "list_runtimes",
     "plan",
     "probe",
+    "report",
     "validate",
 ]
 
@@ -71,6 +73,7 @@ _HOMES = (
     "facts",
     "results",
     "api.explain",
+    "api.report",
     "api.runtimes",
     "api.devices",
     "api.models",

@@ -8,7 +8,7 @@ from msgspec import Struct
 from edgekit.errors import Status
 from edgekit.findings import Finding
 from edgekit.reports import words
-from edgekit.reports.text import joined
+from edgekit.reports.text import joined, numbered
 from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, worst
 
 Outcome = Status | Literal["skipped"]
@@ -53,7 +53,9 @@ class Suite(Struct, frozen=True):
 
 
 def suites(results: Results) -> list[Suite]:
-    found = [Suite(words.name(each), each, cases(each)) for each in results.devices or ()]
+    devices = results.devices or ()
+    names = numbered(map(words.name, devices))
+    found = [Suite(name, each, cases(each)) for name, each in zip(names, devices, strict=True)]
     own = _own(results.status, results.findings, [case for suite in found for case in suite.cases])
     return [Suite("job", None, own), *found] if own else found
 
@@ -82,7 +84,7 @@ def _own(status: Status, findings: Sequence[Finding], others: list[Case]) -> tup
 
 
 def _of_run(device: DeviceResult, run: Run) -> Case:
-    status = worst([run.status, *(gate.status for gate in run.gates)])
+    status = words.status(run)
     replaced = not words.worked(run) and any(
         each.selected and (each.model, each.runtime) == (run.model, run.runtime) for each in device.runs or ()
     )

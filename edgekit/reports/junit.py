@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from edgekit.reports import markup, words
 from edgekit.reports.cases import Case, Suite
-from edgekit.reports.text import clipped, joined
+from edgekit.reports.text import clipped, joined, numbered
 
 # CI servers take `skipped` for green, so what could not be judged is an error.
 _TAGS = {
@@ -36,14 +36,13 @@ def junit(suites: Sequence[Suite]) -> str:
 
 
 def _tests(suite: Suite) -> Iterator[_Test]:
-    seen: Counter[str] = Counter()  # GitLab drops all but the first test of a name
-    for case in suite.cases:
-        name = case.title or ("device" if suite.device else "job")
-        seen[name] += 1
+    # GitLab drops all but the first test of a name.
+    names = numbered(case.title or ("device" if suite.device else "job") for case in suite.cases)
+    for name, case in zip(names, suite.cases, strict=True):
         cause = case.cause
         message = cause.message if cause else joined([*_steps(case)], "; ") or case.outcome
         yield _Test(
-            name if seen[name] == 1 else f"{name} ({seen[name]})",
+            name,
             _seconds(case),
             _TAGS.get(case.outcome),
             cause.code if cause and case.outcome != "inconclusive" else case.outcome,
@@ -79,4 +78,4 @@ def _lines(case: Case) -> Iterator[str]:
             "log": run.log,
         }
         yield from (f"{name}: {value}" for name, value in figures.items() if value)
-        yield words.sustained(run)
+        yield from (words.conditions(run), words.sustained(run))

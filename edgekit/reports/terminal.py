@@ -11,8 +11,8 @@ from rich.text import Text
 
 from edgekit.facts import PLATFORMS
 from edgekit.findings import Finding
-from edgekit.reports import capabilities
-from edgekit.reports.text import plain, size
+from edgekit.reports import capabilities, words
+from edgekit.reports.text import joined, plain, size
 from edgekit.results import DeviceResult, Results, Run
 
 STYLES = {
@@ -20,6 +20,7 @@ STYLES = {
     "failed": "red",
     "invalid": "red",
     "error": "red",
+    "inconclusive": "yellow",
     "warning": "yellow",
     "info": "cyan",
 }
@@ -27,25 +28,31 @@ _SLOWEST = 8
 
 
 def deployment(results: Results, out: str) -> RenderableType:
-    parts: list[RenderableType] = []
-    for device in results.devices or ():
-        parts += ["", heading(device)]
-        speaking = {run.model for run in device.runs or () if run.generation}
-        parts += _language_models([run for run in device.runs or () if run.model in speaking])
-        for model in dict.fromkeys(run.model for run in device.runs or () if run.model not in speaking):
-            runs = [run for run in device.runs or () if run.model == model]
-            columns = ("backend", "result", "placement", "accuracy", ">p50 ms", ">load ms", ">memory")
-            if several := len({run.runtime for run in runs}) > 1:
-                parts += [
-                    plain(model),
-                    table(("runtime", *columns), ((run.runtime, *_run(run)) for run in runs)),
-                ]
-            else:
-                parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
-            parts += [part for run in runs for part in _details(run, _where(run, several))]
-        parts += _not_tried(device)
-    verdict = Text.assemble((results.status, f"bold {STYLES.get(results.status, '')}"), ": ")
-    return Group(*parts, "", verdict + plain(Path(out) / "results.json"))
+    return Group(*map(deployed, results.devices or ()), "", verdict(results, out))
+
+
+def verdict(results: Results, out: str) -> Text:
+    status = Text.assemble((results.status, f"bold {STYLES[results.status]}"), ": ")
+    return plain(f"report: {Path(out) / 'report.html'}\n") + status + plain(Path(out) / "results.json")
+
+
+def deployed(device: DeviceResult) -> RenderableType:
+    parts: list[RenderableType] = ["", heading(device)]
+    speaking = {run.model for run in device.runs or () if run.generation}
+    parts += _language_models([run for run in device.runs or () if run.model in speaking])
+    for model in dict.fromkeys(run.model for run in device.runs or () if run.model not in speaking):
+        runs = [run for run in device.runs or () if run.model == model]
+        columns = ("backend", "result", "placement", "accuracy", ">p50 ms", ">load ms", ">memory")
+        if several := len({run.runtime for run in runs}) > 1:
+            parts += [
+                plain(model),
+                table(("runtime", *columns), ((run.runtime, *_run(run)) for run in runs)),
+            ]
+        else:
+            parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
+        parts += [part for run in runs for part in _details(run, _where(run, several))]
+    parts += _not_tried(device)
+    return Group(*parts)
 
 
 def plan(results: Results, out: str) -> RenderableType:
@@ -75,9 +82,13 @@ def devices(results: Results) -> RenderableType:
         return Text("No device is attached. `-s local` names this computer.")
     rows = (
         (
-            each.serial,
+            words.name(each),
             str(each.state).partition(" (")[0],
-            *((facts.model, _soc(each), facts.platform, facts.api_level) if (facts := each.facts) else ()),
+            *(
+                (facts.model, words.soc(each), facts.platform, facts.api_level)
+                if (facts := each.facts)
+                else ()
+            ),
         )
         for each in results.devices
     )
@@ -85,7 +96,7 @@ def devices(results: Results) -> RenderableType:
 
 
 def probe(results: Results) -> RenderableType:
-    known = {each.serial: each.facts for each in results.devices or () if each.facts}
+    known = {words.name(each): each.facts for each in results.devices or () if each.facts}
     if len(known) > 1:
         return capabilities.matrix(known)
     return Group(*(capabilities.report(serial, facts) for serial, facts in known.items()))
@@ -93,7 +104,7 @@ def probe(results: Results) -> RenderableType:
 
 def cleaned(results: Results) -> RenderableType:
     done = (each for each in results.devices or () if each.freed_bytes is not None)
-    return Group(*(plain(f"{each.serial}: freed {size(each.freed_bytes or 0)}") for each in done))
+    return Group(*(plain(f"{words.name(each)}: freed {size(each.freed_bytes or 0)}") for each in done))
 
 
 def runtimes(results: Results) -> RenderableType:
@@ -142,7 +153,7 @@ def findings(results: Results) -> Iterator[Text]:
                 each.fix,
                 () if each.code == "fallback" else each.evidence,
             )
-            subjects.setdefault((shown, where), []).append(device.serial)
+            subjects.setdefault((shown, where), []).append(words.name(device))
     for (each, where), serials in subjects.items():
         named = ", ".join(serials) if len(results.devices or ()) > 1 else ""
         yield Text("\n") + finding(each, ": ".join(filter(None, [named, where])))
@@ -157,41 +168,23 @@ def finding(found: Finding, where: str = "") -> Text:
 
 
 def heading(device: DeviceResult) -> Text:
-    facts = device.facts
-    words = [facts.model, _soc(device), facts.platform] if facts else []
-    words += [f"{size(device.transfer.bytes_sent)} sent"] if device.transfer else []
-    return Text.assemble(plain(device.serial, "bold"), "  ", plain(", ".join(filter(None, words)), "dim"))
-
-
-def _soc(device: DeviceResult) -> str | None:
-    soc = device.facts.soc if device.facts else None
-    return soc.part or soc.vendor if soc else None
+    facts, sent = device.facts, device.transfer and f"{size(device.transfer.bytes_sent)} sent"
+    notes = [
+        *([facts.model, words.soc(device), facts.platform] if facts else []),
+        sent,
+        words.history(device),
+    ]
+    return Text.assemble(plain(words.name(device), "bold"), "  ", plain(joined(notes), "dim"))
 
 
 def _run(run: Run) -> tuple[object, ...]:
-    placement, accuracy = run.placement, run.accuracy
-    placed = placement and placement.verdict.replace("_", " ")
-    if placement and placement.verdict == "partial":
-        placed = f"{placement.nodes.get(run.backend, 0)}/{sum(placement.nodes.values())} nodes"
-    agreed = accuracy and (accuracy.verdict if accuracy.psnr_db is None else f"{accuracy.psnr_db:.1f} dB")
-    is_unchecked = any(each.code == "accuracy-unchecked" for each in run.findings)
-    figures: tuple[object, ...] = ()
-    if run.status == "passed" and run.emulated:
-        figures = ("emulated",)
-    elif run.status == "passed" and run.latency_ms:
-        figures = (
-            f"{run.latency_ms.p50:.3f}",
-            run.load_ms and f"{run.load_ms:.0f}",
-            size(run.peak_memory_bytes or 0),
-        )
-    result = Text("selected" if run.selected else run.status, STYLES.get(run.status, ""))
-    return (
-        run.backend,
-        result,
-        placed,
-        "reference" if run.backend == "cpu" and agreed == "unchecked" and not is_unchecked else agreed,
-        *figures,
-    )
+    figures: tuple[object, ...] = ("emulated",) if words.worked(run) and run.emulated else ()
+    if words.is_timed(run) and run.latency_ms:
+        figures = f"{run.latency_ms.p50:.3f}", run.load_ms and f"{run.load_ms:.0f}", words.memory(run)
+    status = words.status(run)
+    result = Text("selected" if run.selected and status == "passed" else status, STYLES[status])
+    result += Text("".join(f", {mark}" for mark in words.marks(run)), "yellow")
+    return run.backend, result, words.placement(run), words.accuracy(run), *figures
 
 
 def _not_tried(device: DeviceResult) -> Iterator[Text]:
@@ -213,10 +206,10 @@ def _language_models(runs: list[Run]) -> Iterator[RenderableType]:
 
     def row(run: Run) -> tuple[object, ...]:
         backend, result, placed, *_ = _run(run)
-        figures: tuple[object, ...] = ("emulated",) if run.emulated and run.status == "passed" else ()
-        if (made := run.generation) and run.status == "passed" and not run.emulated:
+        figures: tuple[object, ...] = ("emulated",) if words.worked(run) and run.emulated else ()
+        if (made := run.generation) and words.is_timed(run):
             numbers = (made.first_token_ms, made.prefill_tokens_per_s, made.decode_tokens_per_s, run.load_ms)
-            figures = (*(each and f"{each:.1f}" for each in numbers), size(run.peak_memory_bytes or 0))
+            figures = (*(each and f"{each:.1f}" for each in numbers), words.memory(run))
         return f"{run.model}\n{run.runtime}", backend, result, placed, *figures
 
     if runs:
@@ -225,14 +218,25 @@ def _language_models(runs: list[Run]) -> Iterator[RenderableType]:
     for run in runs:
         if run.selected and run.text:
             yield plain(f"  {run.model}: {textwrap.shorten(run.text, 300)}", "italic")
+        yield from _trust(run, f"{run.model} on {run.runtime} {run.backend}")
 
 
 def _where(run: Run, with_runtime: bool) -> str:
     return f"{run.runtime} {run.backend}" if with_runtime else run.backend
 
 
+def _trust(run: Run, where: str) -> Iterator[Text]:
+    """What its times were taken under, and what the gates made of them."""
+    yield from (
+        plain(f"  {where}: {each}", "dim") for each in (words.conditions(run), words.sustained(run)) if each
+    )
+    for gate in run.gates:
+        status = plain(f"gate {gate.name} {gate.status}", STYLES[gate.status])
+        yield Text.assemble(plain(f"  {where}: ", "dim"), status, plain(f": {gate.message}"))
+
+
 def _details(run: Run, where: str) -> Iterator[RenderableType]:
-    if run.status != "passed":
+    if not words.worked(run):
         return
     notes = [f"{name}={value}" for name, value in run.options.items()]
     if run.cold_load_ms and run.warm_load_ms and not run.emulated:
@@ -246,6 +250,7 @@ def _details(run: Run, where: str) -> Iterator[RenderableType]:
         notes.append(f"the build has {', '.join(run.providers)}")
     if notes:
         yield plain(f"  {where}: {'; '.join(notes)}", "dim")
+    yield from _trust(run, where)
     if run.profile:
         total = sum(each.ms for each in run.profile.operators) or 1
         rows = (

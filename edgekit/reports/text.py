@@ -31,6 +31,18 @@ def joined(parts: Iterable[object], separator: str = ", ") -> str:
     return separator.join(part for part in parts if part and isinstance(part, str))
 
 
+def numbered(names: Iterable[str]) -> list[str]:
+    """A name that comes again gets a number."""
+    taken: dict[str, None] = {}
+    for name in map(printable, names):
+        unique, count = name, 1
+        while unique in taken:
+            count += 1
+            unique = f"{name} ({count})"
+        taken[unique] = None
+    return list(taken)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 

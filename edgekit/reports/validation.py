@@ -1,29 +1,33 @@
 """What `validate` found: each device's ladders and, for several drops or devices, the grid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from edgekit.reports import words
 from edgekit.reports.cases import own_run
 from edgekit.reports.terminal import STYLES, heading, table
-from edgekit.reports.text import plain
+from edgekit.reports.text import joined, plain
 from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, Step, StepName
 
 _STEPS = get_args(StepName)
 
 
 def validation(results: Results) -> RenderableType:
-    devices = results.devices or ()
+    return Group(validated(results.devices or ()), "", Text(results.status, f"bold {STYLES[results.status]}"))
+
+
+def validated(devices: Sequence[DeviceResult]) -> RenderableType:
     parts: list[RenderableType] = []
     for device in devices:
         parts += ["", heading(device), *_ladders(device)]
     labels = list(dict.fromkeys(drop.label for device in devices for drop in device.drops or ()))
     if len(labels) > 1 or (len(devices) > 1 and labels):
-        rows = ((each.serial, *(_cell(each, drop) for drop in each.drops or ())) for each in devices)
+        rows = ((words.name(each), *(_cell(each, label) for label in labels)) for each in devices)
         parts += ["", table(("device", *(each or "libraries" for each in labels)), rows)]
-    return Group(*parts, "", Text(results.status, f"bold {STYLES.get(results.status, '')}"))
+    return Group(*parts)
 
 
 def _ladders(device: DeviceResult) -> Iterator[RenderableType]:
@@ -58,9 +62,9 @@ def _step(device: DeviceResult, drop: Drop, ladder: Ladder, name: str) -> Text:
     return plain(_figures(run) if run else "ok", "green")
 
 
-def _cell(device: DeviceResult, drop: Drop) -> Text:
-    lines = []
-    for ladder in drop.ladders:
+def _cell(device: DeviceResult, label: str | None) -> Text:
+    lines, drops = [], [each for each in device.drops or () if each.label == label]
+    for drop, ladder in ((each, one) for each in drops for one in each.ladders):
         broken = next((each for each in ladder.steps if each.status in ("failed", "error")), None)
         run, name = own_run(device, drop, ladder), f"{ladder.backend}: " if ladder.backend else ""
         if ladder.status == "passed":
@@ -71,13 +75,6 @@ def _cell(device: DeviceResult, drop: Drop) -> Text:
 
 
 def _figures(run: Run) -> str:
-    placement, accuracy, words = run.placement, run.accuracy, []
-    if placement and placement.verdict == "partial":
-        words.append(f"{placement.nodes.get(run.backend, 0)}/{sum(placement.nodes.values())} nodes")
-    elif placement:
-        words.append(placement.verdict)
-    if accuracy and accuracy.verdict != "unchecked":
-        words.append(accuracy.verdict if accuracy.psnr_db is None else f"{accuracy.psnr_db:.1f} dB")
-    if run.emulated or run.latency_ms:
-        words.append(f"{run.latency_ms.p50:.3f} ms" if run.latency_ms and not run.emulated else "emulated")
-    return ", ".join(words)
+    is_checked = run.accuracy and run.accuracy.verdict != "unchecked"
+    speed = "emulated" if run.emulated else run.latency_ms and f"{run.latency_ms.p50:.3f} ms"
+    return joined([words.placement(run), is_checked and words.accuracy(run), speed])

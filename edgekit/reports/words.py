@@ -1,8 +1,9 @@
 """What every report says of a run and of a device."""
 
-from edgekit.reports.description import product
+from edgekit.errors import Status
+from edgekit.reports.description import THROTTLING, product
 from edgekit.reports.text import figure, joined, size
-from edgekit.results import DeviceResult, Run, Sustained
+from edgekit.results import DeviceResult, Reading, Run, Sustained, worst
 
 
 def name(device: DeviceResult) -> str:
@@ -22,6 +23,10 @@ def soc(device: DeviceResult) -> str | None:
 def history(device: DeviceResult) -> str:
     retried = {0: "", 1: "retried once"}.get(device.retries, f"retried {device.retries} times")
     return joined([retried, device.resumed and "resumed"])
+
+
+def status(run: Run) -> Status:
+    return worst([run.status, *(gate.status for gate in run.gates)])
 
 
 def worked(run: Run) -> bool:
@@ -66,6 +71,26 @@ def accuracy(run: Run) -> str:
     if run.backend == "cpu" and found.verdict == "unchecked" and not is_unchecked:
         return "reference"
     return found.verdict if found.psnr_db is None else f"{found.psnr_db:.1f} dB"
+
+
+def temperatures(reading: Reading) -> dict[str, float]:
+    battery = reading.battery.celsius
+    return ({} if battery is None else {"battery": battery}) | reading.thermal.celsius
+
+
+def conditions(run: Run) -> str:
+    if not (under := run.conditions):
+        return ""
+    heat = [max(found.values()) for each in under.readings if (found := temperatures(each))]
+    throttling = max((each.thermal.status or 0 for each in under.readings), default=0)
+    return joined(
+        [
+            under.cooled_s >= 1 and f"waited {under.cooled_s:.0f} s to cool",
+            len(heat) > 1 and f"{heat[0]:.0f} °C before and {heat[-1]:.0f} °C after",
+            throttling and f"throttling: {THROTTLING.get(throttling, throttling)}",
+            under.cpus and f"pinned to CPU {','.join(map(str, under.cpus))}",
+        ]
+    )
 
 
 def drift(sustained: Sustained) -> str:

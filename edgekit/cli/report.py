@@ -1,0 +1,34 @@
+"""report."""
+
+import click
+
+from edgekit.cli import flags
+
+
+@click.command()
+@click.argument("results", nargs=-1, required=True, type=click.Path())
+@flags.out
+@flags.as_json
+def report(results: tuple[str, ...], out: str, as_json: bool) -> None:
+    """Merge results, and write them as JSON, JUnit, Markdown and HTML.
+
+    RESULTS are results.json files, or their folders. The exit status is the worst of theirs.
+
+    \b
+      edgekit report rack-a rack-b --out nightly
+      edgekit probe --all --json > rack.json && edgekit report rack.json
+    """
+    from rich.console import Group
+
+    from edgekit.api import report as api
+    from edgekit.cli.console import run
+    from edgekit.reports import terminal, validation
+    from edgekit.results import Results
+
+    def show(whole: Results) -> Group:
+        devices = whole.devices or ()
+        deployed = (terminal.deployed(each) for each in devices if not each.drops)
+        validated = validation.validated([each for each in devices if each.drops])
+        return Group(*deployed, validated, "", terminal.verdict(whole, out))
+
+    run(lambda _: api.report(results, out=out), show, as_json)

@@ -1,0 +1,144 @@
+"""Several jobs' results as one."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from edgekit.facts import Facts
+from edgekit.manifest import Manifest
+from edgekit.reports.cases import cases
+from edgekit.results import DeviceResult, Drop, Results, Run, TensorFile, worst
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Struct)
+
+
+def merged(parts: Sequence[Results]) -> Results:
+    """Their paths must be relative to one folder. What several of them hold alike is kept once."""
+    groups: list[list[DeviceResult]] = []
+    for device in (device for part in parts for device in part.devices or ()):
+        if group := next((each for each in groups if all(_is_same(device, one) for one in each)), None):
+            group.append(device)
+        else:
+            groups.append([device])
+    return replace(
+        reduce(_overlaid, parts),
+        status=worst(
+            [*(part.status for part in parts), *(each.status for group in groups for each in group)]
+        ),
+        findings=_union(part.findings for part in parts) or (),
+        devices=tuple(map(_together, groups)) or None,
+        packages=_union(part.packages for part in parts),
+        support=_union(part.support for part in parts),
+    )
+
+
+def moved(results: Results, folder: str) -> Results:
+    """With its paths relative to another place, from which `folder` leads to its own."""
+
+    def path(old: str) -> str:
+        return posixpath.normpath(posixpath.join(folder, old))
+
+    def files(tensors: tuple[TensorFile, ...]) -> tuple[TensorFile, ...]:
+        return tuple(replace(each, path=each.path and path(each.path)) for each in tensors)
+
+    def run(old: Run) -> Run:
+        profile = old.profile and replace(old.profile, trace=path(old.profile.trace))
+        log = old.log and path(old.log)
+        return replace(old, log=log, profile=profile, inputs=files(old.inputs), outputs=files(old.outputs))
+
+    def drop(old: Drop) -> Drop:
+        ladders = (
+            replace(
+                ladder, steps=tuple(replace(each, log=each.log and path(each.log)) for each in ladder.steps)
+            )
+            for ladder in old.ladders
+        )
+        return replace(old, ladders=tuple(ladders))
+
+    def device(old: DeviceResult) -> DeviceResult:
+        return replace(
+            old,
+            manifest=old.manifest and old.manifest.with_paths(path),
+            manifest_path=old.manifest_path and path(old.manifest_path),
+            runs=old.runs and tuple(map(run, old.runs)),
+            drops=old.drops and tuple(map(drop, old.drops)),
+        )
+
+    return replace(results, devices=results.devices and tuple(map(device, results.devices)))
+
+
+def _is_same(one: DeviceResult, other: DeviceResult) -> bool:
+    """Serials such as `local` recur, and a phone with new firmware is not what it was."""
+
+    def kind(facts: Facts) -> object:
+        return facts.platform, facts.model, facts.soc.model, facts.build.fingerprint
+
+    is_alike = not (one.facts and other.facts) or kind(one.facts) == kind(other.facts)
+    if one.runs is not None and other.runs is not None:  # `validate`'s runs are read through its drops
+        is_alike = is_alike and bool(one.drops) == bool(other.drops)
+    return (one.host, one.serial) == (other.host, other.serial) and is_alike
+
+
+def _together(group: list[DeviceResult]) -> DeviceResult:
+    parts = _union([each] for each in group) or ()
+    transfers = [each.transfer for each in parts if each.transfer]
+    seconds = [each.seconds for each in parts if each.seconds is not None]
+    facts = [each.facts for each in parts if each.facts]
+    manifests = [each.manifest for each in parts if each.manifest]
+    device = replace(
+        reduce(_overlaid, parts),
+        status=worst(each.status for each in parts),
+        findings=_union(each.findings for each in parts) or (),
+        runs=_union(each.runs for each in parts),
+        drops=_union(each.drops for each in parts),
+        facts=reduce(_overlaid, facts) if facts else None,
+        manifest=reduce(_both, manifests) if manifests else None,
+        transfer=sum(transfers[1:], transfers[0]) if transfers else None,
+        seconds=sum(seconds) if seconds else None,
+        retries=sum(each.retries for each in parts),
+        resumed=all(each.resumed for each in parts),
+    )
+    # A backend that failed one job must not pass for a fallback because another job selected another.
+    excused = [case.run for case in cases(device) if case.outcome == "skipped"]
+    causes = [
+        case.run.findings[0]
+        for part in parts
+        for case in cases(part)
+        if case.outcome != "skipped" and case.run and case.run.findings and case.run in excused
+    ]
+    return replace(device, findings=(*dict.fromkeys(causes), *device.findings))
+
+
+def _both(earlier: Manifest, later: Manifest) -> Manifest:
+    models = {each.name: each for each in (*earlier.models, *later.models)}
+    backends = {(each.model, each.backend): each for each in (*earlier.backends, *later.backends)}
+    return replace(later, models=tuple(models.values()), backends=tuple(backends.values()))
+
+
+def _overlaid(earlier: S, later: S) -> S:
+    """The later one, and from the earlier whatever it lacks."""
+    values = asdict(later)
+    for name, value in asdict(earlier).items():
+        if values[name] is None:
+            values[name] = value
+        elif isinstance(value, dict):
+            values[name] = value | values[name]
+    return replace(later, **values)
+
+
+def _union(lists: Iterable[Sequence[T] | None]) -> tuple[T, ...] | None:
+    """In order, without what an earlier list has. None if they all are."""
+    given = [each for each in lists if each is not None]
+    found: list[T] = []
+    seen: set[bytes] = set()
+    for items in given:
+        keys = [msgspec.json.encode(each, enc_hook=str) for each in items]
+        found += [each for each, key in zip(items, keys, strict=True) if key not in seen]
+        seen.update(keys)
+    return tuple(found) if given else None
