@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from edgekit.api.devices import clean, devices, probe
     from edgekit.api.explain import explain
+    from edgekit.api.lease import LeasedDevice, lease
     from edgekit.api.models import demo, deploy, plan
     from edgekit.api.report import report
     from edgekit.api.runtimes import backend_capabilities, fetch_runtime, list_runtimes
@@ -43,6 +44,7 @@ __all__ = [
     "Facts",
     "FarmError",
     "Finding",
+    "LeasedDevice",
     "Manifest",
     "Progress",
     "Results",
@@ -57,6 +59,7 @@ __all__ = [
     "devices",
     "explain",
     "fetch_runtime",
+    "lease",
     "list_runtimes",
     "plan",
     "probe",
@@ -76,6 +79,7 @@ _HOMES = (
     "api.report",
     "api.runtimes",
     "api.devices",
+    "api.lease",
     "api.models",
     "api.validate",
 )

@@ -7,25 +7,36 @@ from typing import Any, TypedDict
 
 from edgekit.catalog import Catalog
 from edgekit.deadline import Deadline
-from edgekit.errors import suggest
+from edgekit.errors import UsageError, suggest
 from edgekit.fleet.fleet import Fleet
 from edgekit.fleet.selection import Selection
+from edgekit.fleet.visit import Patience
 from edgekit.progress import Progress
 from edgekit.selectors import Selector
+from edgekit.transport.server import AdbServer
 
 File = str | os.PathLike[str]
 Files = File | Iterable[File]
 
 
 class DeviceArguments(TypedDict, total=False):
-    """Which devices, as `-s`, `--all`, `--select` and `--soc` say it, and what every function takes."""
+    """Which devices, as `-s`, `--all`, `--select`, `--server` and `--soc` say it, and what every function takes."""
 
     serials: str | Iterable[str]
     all_devices: bool
     select: str | Iterable[str]
+    servers: str | Iterable[str]
     soc: str | None
     catalog: Files
     progress: Progress
+
+
+class LeaseArguments(DeviceArguments, total=False):
+    """For the functions that have each device to themselves: `--any`, `--wait` and `--reconnect`."""
+
+    any_devices: int | None
+    wait: float | None
+    reconnect: float | None
 
 
 class Context:
@@ -43,8 +54,28 @@ class Context:
             tuple(map(Selector.parse, listed(arguments.get("select", ())))),
             arguments.get("soc"),
             tuple(paths(getprop)),
+            tuple(
+                dict.fromkeys(AdbServer.named(str(each)) for each in listed(arguments.get("servers") or ()))
+            ),
+            _count(arguments.get("any_devices")),
         )
-        self.fleet = Fleet(selection, self.catalog, self.deadline, self.progress)
+        self.fleet = Fleet(selection, _patience(arguments), self.catalog, self.deadline, self.progress)
+
+
+def _count(given: Any) -> int | None:
+    if given is not None and not (isinstance(given, int) and given > 0):
+        raise UsageError(f"--any: {given!r} is not a number of devices.", "Give 1 or more.")
+    return given
+
+
+def _patience(arguments: Mapping[str, Any]) -> Patience:
+    given = {name: arguments[name] for name in ("wait", "reconnect") if arguments.get(name) is not None}
+    for name, seconds in given.items():
+        if not (isinstance(seconds, int | float) and seconds >= 0):
+            raise UsageError(f"--{name}: {seconds!r} is not a number of seconds.", "Give 0 or more.")
+    if isinstance(timeout := arguments.get("timeout"), int | float):
+        given.setdefault("reconnect", min(timeout, Patience.reconnect))
+    return Patience(**given)
 
 
 def paths(files: Files) -> list[Path]:

@@ -1,30 +1,34 @@
 """Listing, probing and cleaning devices."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
 from msgspec.structs import replace
 
-from edgekit.api.arguments import Context, DeviceArguments, File, Files
-from edgekit.deadline import Deadline
+from edgekit.api.arguments import Context, DeviceArguments, File, Files, LeaseArguments
+from edgekit.errors import FarmError
 from edgekit.execution.folder import OutFolder
 from edgekit.facts import PLATFORMS, Facts
 from edgekit.probing.drivers import probe_drivers
 from edgekit.results import DeviceResult, Results
 from edgekit.store import Store
 from edgekit.transport import Device
-from edgekit.transport.server import AdbServer
 
 
-def devices(*, catalog: Files = ()) -> Results:
-    """Everything attached, in every state. A device that cannot be used does not fail the listing."""
-    states = {each.serial: each.state for each in AdbServer.from_environment().attached(Deadline())}
-    if not states:
+def devices(*, servers: str | Iterable[str] = (), catalog: Files = ()) -> Results:
+    """Everything attached, in every state. A device that cannot be used does not fail the listing;
+    a server that cannot be reached does."""
+    arguments = {"all_devices": True, "servers": servers, "catalog": catalog}
+    fleet = Context(arguments, arguments).fleet
+    try:
+        found = fleet.visit(lambda device, facts: _described(device.serial, facts))
+    except FarmError as problem:
+        if problem.finding.code != "no-device":
+            raise
         return Results.of([])
-    context = Context({"serials": list(states), "catalog": catalog}, DeviceArguments.__annotations__)
-    found = context.fleet.visit(lambda device, facts: _described(device.serial, facts))
-    listed = tuple(replace(each, state=states[each.serial]) for each in found.devices or ())
-    return replace(found, status="passed", devices=listed)
+    listed = tuple(replace(each, state=fleet.chosen(each).state) for each in found.devices or ())
+    return replace(found, status="error" if found.findings else "passed", devices=listed)
 
 
 def probe(*, out: File | None = None, getprop: Files = (), **arguments: Unpack[DeviceArguments]) -> Results:
@@ -44,9 +48,9 @@ def probe(*, out: File | None = None, getprop: Files = (), **arguments: Unpack[D
     return results
 
 
-def clean(**arguments: Unpack[DeviceArguments]) -> Results:
+def clean(**arguments: Unpack[LeaseArguments]) -> Results:
     """Removes all that edgekit has put on the devices."""
-    context = Context(arguments, DeviceArguments.__annotations__)
+    context = Context(arguments, LeaseArguments.__annotations__)
 
     def clean_one(device: Device, facts: Facts) -> DeviceResult:
         freed = Store(device, str(facts.store), context.deadline, context.progress).clean()

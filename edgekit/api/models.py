@@ -2,12 +2,13 @@
 
 import contextlib
 import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from msgspec.structs import replace
 
-from edgekit.api.arguments import Context, File, Files, paths
+from edgekit.api.arguments import Context, File, Files, LeaseArguments, paths
 from edgekit.api.settings import RunArguments, settings_in
 from edgekit.backends import Backend
 from edgekit.catalog.runtimes import Package
@@ -19,6 +20,7 @@ from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
 from edgekit.facts import Facts
 from edgekit.findings import Finding, error, info
+from edgekit.fleet.visit import Visit
 from edgekit.formats import documents
 from edgekit.planning.backends import application_findings
 from edgekit.planning.inputs import Inputs
@@ -31,6 +33,11 @@ from edgekit.runtimes.cache import PackageCache
 from edgekit.store import runner_bundle
 from edgekit.transport.local import LOCAL
 from edgekit.transport.server import AdbServer
+
+
+class DeployArguments(RunArguments, LeaseArguments, total=False):
+    out: File
+    accept_licenses: bool
 
 
 def plan(
@@ -46,9 +53,9 @@ def plan(
     for model in portable_models(request):
         Inputs(request.model(model.path).graph(model.signature), model)
 
-    def plan_one(serial: str, facts: Facts) -> DeviceResult:
+    def plan_one(name: str, facts: Facts) -> DeviceResult:
         runner_bundle(facts.platform)
-        manifest = plan_manifest(request, serial, facts)
+        manifest = plan_manifest(request, context.fleet.serial_of(name), facts)
         findings, works = application_findings(manifest, facts), True
         for model in manifest.models:
             entries = manifest.backends_of(model)
@@ -58,47 +65,39 @@ def plan(
             if any(entry.available and entry.backend == Backend.NPU for entry in wanted):
                 doubts = check_model(request.model(model.path), facts.soc, context.catalog.socs)
                 findings += [replace(each, severity="warning") for each in doubts]
-        result = DeviceResult(serial, "passed" if works else "failed", tuple(findings), facts=facts)
+        result = DeviceResult(name, "passed" if works else "failed", tuple(findings), facts=facts)
         return with_manifest(result, manifest, request, folder)
 
     return context.fleet.consider(plan_one)
 
 
-def deploy(
-    target: Files = (),
-    *,
-    out: File = DEFAULT_OUT,
-    accept_licenses: bool = False,
-    **arguments: Unpack[RunArguments],
-) -> Results:
+def deploy(target: Files = (), **arguments: Unpack[DeployArguments]) -> Results:
     """Runs models, a spec or a manifest on the devices, and writes the results into `out`.
 
     Bad input raises UsageError, and a farm with no device to use raises FarmError. Whatever goes wrong on
     one device is in that device's result.
     """
-    return _deploy(
-        Context(arguments, RunArguments.__annotations__), paths(target), out, accept_licenses, arguments
-    )
+    return deploy_with(paths(target), arguments, DeployArguments.__annotations__)
 
 
-def demo(
-    *, out: File = DEFAULT_OUT, accept_licenses: bool = False, **arguments: Unpack[RunArguments]
-) -> Results:
+def demo(**arguments: Unpack[DeployArguments]) -> Results:
     """Deploys BlazeFace to the attached devices or, if there are none, to this computer."""
-    context, notes = Context(arguments, RunArguments.__annotations__), []
+    context, notes = Context(arguments, DeployArguments.__annotations__), []
     if not context.fleet.is_chosen:
         attached = []
         with contextlib.suppress(FarmError):  # without adb there is still this computer
-            attached = AdbServer.from_environment().attached(context.deadline)
-        if attached:
+            attached = (
+                [] if arguments.get("servers") else AdbServer.from_environment().attached(context.deadline)
+            )
+        if attached or arguments.get("servers"):
             arguments["all_devices"] = True
         else:
             arguments["serials"] = LOCAL
             notes.append(
                 info("no-device", "No device is attached, so the demo ran on this computer, as `local`.")
             )
-        context = Context(arguments, RunArguments.__annotations__)
-    return _deploy(context, [demo_model(context.progress)], out, accept_licenses, arguments, *notes)
+    model = demo_model(context.progress)
+    return deploy_with([model], arguments, DeployArguments.__annotations__, notes=notes)
 
 
 def demo_model(progress: Progress) -> Path:
@@ -108,14 +107,16 @@ def demo_model(progress: Progress) -> Path:
     return Path(str(model.source))
 
 
-def _deploy(
-    context: Context,
+def deploy_with(
     targets: list[Path],
-    out: File,
-    accept_licenses: bool,
-    arguments: RunArguments,
-    *notes: Finding,
+    arguments: Mapping[str, Any],
+    allowed: Iterable[str],
+    held: Visit | None = None,
+    notes: Iterable[Finding] = (),
 ) -> Results:
+    context = Context(arguments, allowed)
+    context.fleet.held = held
+    out, accept_licenses = arguments.get("out", DEFAULT_OUT), arguments.get("accept_licenses", False)
     request, folder = read_request(targets, settings_in(arguments), context.catalog), OutFolder(Path(out))
     packages = PackageCache(context.deadline, context.progress, accept_licenses)
 

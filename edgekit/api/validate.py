@@ -9,7 +9,7 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
-from edgekit.api.arguments import Context, DeviceArguments, File, Files, paths
+from edgekit.api.arguments import Context, File, Files, LeaseArguments, paths
 from edgekit.api.settings import settings_in
 from edgekit.catalog import Catalog
 from edgekit.catalog.runtimes import Runtime
@@ -33,7 +33,7 @@ from edgekit.transport.local import LOCAL
 _SERIAL_PROPERTIES = "getprop ro.serialno; getprop ro.boot.serialno"
 
 
-class ValidateArguments(DeviceArguments, total=False):
+class ValidateArguments(LeaseArguments, total=False):
     runtime: str | None
     backends: str | Iterable[str] | None
     reference: File | None

@@ -8,9 +8,10 @@ from edgekit.cli import flags
 
 
 @click.command()
+@flags.servers
 @flags.catalog
 @flags.as_json
-def devices(catalog: tuple[str, ...], as_json: bool) -> None:
+def devices(as_json: bool, **arguments: Any) -> None:
     """List everything attached, in every state.
 
     \b
@@ -20,7 +21,7 @@ def devices(catalog: tuple[str, ...], as_json: bool) -> None:
     from edgekit.cli.console import run
     from edgekit.reports import terminal
 
-    run(lambda _: api.devices(catalog=catalog), terminal.devices, as_json)
+    run(lambda _: api.devices(**arguments), terminal.devices, as_json)
 
 
 @click.command()
@@ -44,6 +45,7 @@ def probe(as_json: bool, **arguments: Any) -> None:
 
 @click.command()
 @flags.devices
+@flags.leases
 def clean(as_json: bool, **arguments: Any) -> None:
     """Remove all that edgekit has put on devices.
 

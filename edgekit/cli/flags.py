@@ -52,6 +52,25 @@ out = click.option(
     "--out", default="edgekit-out", show_default=True, metavar="DIR", help="Where the results go."
 )
 
+servers = click.option(
+    "--server",
+    "servers",
+    multiple=True,
+    metavar="HOST:PORT",
+    help="An adb server to use, in place of this computer's.",
+)
+
+leases = together(
+    click.option("--any", "any_devices", type=int, metavar="N", help="The first N free devices that match."),
+    click.option("--wait", type=float, metavar="S", help="Seconds to wait for a busy device. [default: 600]"),
+    click.option(
+        "--reconnect",
+        type=float,
+        metavar="S",
+        help="Seconds to wait for a lost device; 0 never retries. [default: 90]",
+    ),
+)
+
 devices = together(
     click.option(
         "-s",
@@ -68,6 +87,7 @@ devices = together(
         metavar="KEY=VALUE",
         help="Devices by fact: soc.vendor=qualcomm, 'api_level>=33'.",
     ),
+    servers,
     catalog,
     as_json,
 )

@@ -12,6 +12,7 @@ from edgekit.cli.settings import settings
 @click.command()
 @click.argument("target", nargs=-1, type=click.Path())
 @flags.devices
+@flags.leases
 @flags.soc
 @settings
 @flags.accept_licenses
@@ -35,6 +36,7 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 
 @click.command()
 @flags.devices
+@flags.leases
 @flags.soc
 @settings
 @flags.accept_licenses

@@ -18,6 +18,7 @@ from edgekit.cli import flags
 @click.option("--runtime", metavar="NAME", help="[default: by the model or the libraries]")
 @flags.backends
 @flags.devices
+@flags.leases
 @flags.getprop
 @click.option(
     "--capabilities", multiple=True, metavar="FILE", help="A saved `probe --json`, in place of a device."

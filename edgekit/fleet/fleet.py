@@ -1,9 +1,10 @@
 """Does the same work on every selected device at once. One bad device never stops the others."""
 
+import contextlib
+import dataclasses
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
@@ -13,137 +14,219 @@ from edgekit.catalog import Catalog
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError, FarmError, UsageError
 from edgekit.facts import Facts
-from edgekit.findings import Finding, warning
-from edgekit.fleet.lease import Lease
-from edgekit.fleet.selection import Selection, choose
-from edgekit.probing.device import probe_device
+from edgekit.findings import Finding, error, warning
+from edgekit.fleet.seats import NotNeeded, Seats
+from edgekit.fleet.selection import Chosen, Selection, choose
+from edgekit.fleet.visit import LiveWork, Patience, Visit
 from edgekit.probing.drivers import probe_drivers
 from edgekit.probing.saved import read_saved
 from edgekit.probing.soc import named
 from edgekit.progress import Progress
-from edgekit.results import DeviceResult, Results
+from edgekit.results import DeviceResult, Results, worst
 from edgekit.store import Store
-from edgekit.transport import Device, DeviceLost
+from edgekit.transport import Device
 
-LiveWork = Callable[[Device, Facts], DeviceResult]
 Work = Callable[[str, Facts], DeviceResult]
+_MAX_DEVICES = 1024
+_GLANCE_SECONDS = 3
+"""A job with `--any` holds every free device for a moment, so another one waits at least this long."""
 
 
-@dataclass(frozen=True)
-class _TurnedDown:
-    reason: str
-    is_unknown: bool = False
-    """It could not be asked, so it may have matched."""
+class _TurnedDown(Exception):
+    def __init__(self, reason: str, code: str | None = None) -> None:
+        self.reason, self.code = reason, code
+        """The code is that of the farm's error, if the device may have matched."""
+
+
+_Outcome = DeviceResult | _TurnedDown
 
 
 class Fleet:
+    """Work knows a device by its name, which is unique; the results have its serial and its host."""
+
     def __init__(
-        self, selection: Selection, catalog: Catalog, deadline: Deadline, progress: Progress
+        self,
+        selection: Selection,
+        patience: Patience,
+        catalog: Catalog,
+        deadline: Deadline,
+        progress: Progress,
     ) -> None:
-        self._selection, self._catalog, self._deadline, self._progress = (
-            selection,
-            catalog,
-            deadline,
-            progress,
-        )
+        if selection.count:
+            patience = dataclasses.replace(patience, wait=max(patience.wait, _GLANCE_SECONDS))
+        self._selection, self._patience, self._socs = selection, patience, catalog.socs
+        self._deadline, self._progress = deadline, progress
         self._soc = named(selection.soc, catalog.socs) if selection.soc is not None else None
-        if selection.dumps and (selection.serials or selection.all):
-            raise UsageError(
-                "--getprop stands in for a device, so it cannot go with -s or --all.", "Use one of them."
-            )
+        self._chosen: dict[str, Chosen] = {}
+        self.held: Visit | None = None
+        """A device whose lease the caller holds. The work is then for that one alone."""
+        self.on_result: Callable[[DeviceResult], None] = lambda _: None
+        """Hears of each device as soon as it is done."""
+        if selection.dumps and (selection.serials or selection.all or selection.count or selection.servers):
+            message = "--getprop stands in for a device, so it cannot go with -s, --all, --any or --server."
+            raise UsageError(message, "Use one of them.")
 
     @property
     def is_chosen(self) -> bool:
         """Whether the user said which devices, by argument or through the environment."""
         return self._selection.names_devices or bool(os.environ.get("ANDROID_SERIAL"))
 
+    @property
+    def is_live(self) -> bool:
+        """Whether `consider` would use real devices."""
+        selection = self._selection
+        return not selection.dumps and bool(not self._soc or selection.names_devices or selection.servers)
+
+    def serial_of(self, name: str) -> str:
+        return self._chosen[name].serial if name in self._chosen else name
+
+    def chosen(self, result: DeviceResult) -> Chosen:
+        return next(
+            each for each in self._chosen.values() if (each.serial, each.host) == (result.serial, result.host)
+        )
+
+    def labelled(self, result: DeviceResult) -> DeviceResult:
+        """What work gave, as the results show it."""
+        chosen = self._chosen[result.serial]
+        return replace(result, serial=chosen.serial, host=chosen.host)
+
     def visit(self, work: LiveWork, leased: bool = False) -> Results:
-        """With `leased`, the work has each device to itself."""
-        devices = choose(self._selection, self._deadline)
-        with ThreadPoolExecutor(len(devices)) as pool:
-            futures = [
-                pool.submit(self._visit_one, serial, device, work, leased)
-                for serial, device in devices.items()
-            ]
+        """With `leased`, the work has each device to itself, and begins again if the device is lost and returns."""
+        if held := self.held:
+            self._chosen[held.chosen.name], held.patience = held.chosen, self._patience
+            result = held.perform(lambda device, facts: work(device, self._screen(device, facts)))
+            return Results.of([self.labelled(result)])
+        seats, unreachable = Seats(self._selection.count), list[Finding]()
+        futures: dict[str, Future[_Outcome | None]] = {}
+        with ThreadPoolExecutor(_MAX_DEVICES) as pool:
             try:
-                while wait(futures, TICK).not_done:  # in slices, or Ctrl-C would not get through on Windows
+                with contextlib.suppress(NotNeeded):
+                    for each in choose(self._selection, self._deadline.guarded(seats.check)):
+                        if isinstance(each, FarmError):
+                            unreachable.append(each.finding)
+                        else:
+                            self._chosen[each.name] = each
+                            futures[each.name] = pool.submit(self._visit_one, each, work, leased, seats)
+                # In slices, or Ctrl-C would not get through on Windows.
+                while wait(futures.values(), TICK).not_done:
                     pass
             except BaseException:
                 self._deadline.cancel()
                 raise
-        return self._gather([future.result() for future in futures])
+        outcomes = [futures[name].result() for name in sorted(futures, key=self._place)]
+        return self._gather([each for each in outcomes if each is not None], unreachable)
 
     def consider(self, work: Work, live_work: LiveWork | None = None, leased: bool = False) -> Results:
         """For work that needs only facts, so that dumps or a SoC's name can stand in for devices."""
-        selection = self._selection
-        if selection.dumps:
-            described = {
-                serial: facts
-                for name, path in _named(selection.dumps)
-                for serial, facts in read_saved(name, path, self._catalog.socs).items()
-            }
-        elif self._soc and not selection.names_devices:
-            described = {self._soc.model or str(selection.soc): Facts("android-arm64")}
-        else:
+        if self.is_live:
             return self.visit(live_work or (lambda device, facts: work(device.serial, facts)), leased)
-        return self._gather(
-            [self._apply(name, facts, partial(work, name)) for name, facts in described.items()]
+        described = {
+            serial: facts
+            for name, path in _named(self._selection.dumps)
+            for serial, facts in read_saved(name, path, self._socs).items()
+        }
+        if self._soc and not self._selection.dumps:
+            described = {self._soc.model or str(self._selection.soc): Facts("android-arm64")}
+        return self._gather([self._consider_one(name, facts, work) for name, facts in described.items()], [])
+
+    @contextlib.contextmanager
+    def hold(self) -> Iterator[Visit]:
+        """The one chosen device, leased."""
+        (chosen,) = choose(self._selection, self._deadline)
+        assert isinstance(chosen, Chosen)
+        with self._visit(chosen, True, self._deadline) as visit:
+            visit.taken()
+            self._progress.finish(chosen.name)
+            yield visit
+
+    def _visit(self, chosen: Chosen, leased: bool, deadline: Deadline) -> Visit:
+        return Visit(
+            chosen, self._patience if leased else None, self._screen, self._socs, deadline, self._progress
         )
 
-    def _visit_one(
-        self, serial: str, device: Device | FarmError, work: LiveWork, leased: bool
-    ) -> DeviceResult | _TurnedDown:
+    def _visit_one(self, chosen: Chosen, work: LiveWork, leased: bool, seats: Seats) -> _Outcome | None:
+        def seated(device: Device, facts: Facts) -> DeviceResult:
+            seats.take(chosen.name)
+            return work(device, facts)
+
+        selection = self._selection
         try:
-            if isinstance(device, FarmError):
-                raise device
-            self._progress.step(serial, "probing")
-            if not leased:
-                return self._work_on(device, probe_device(device, self._catalog.socs, self._deadline), work)
-            with Lease(device, self._catalog.socs, self._deadline) as lease:
-                if not lease.wait(600):
-                    raise FarmError("device-busy", f"{serial} is held by {lease.holder}.", "Try again later.")
-                return self._work_on(lease, lease.facts, work)
+            with self._visit(
+                chosen, leased, self._deadline.guarded(partial(seats.check, chosen.name))
+            ) as visit:
+                result = self.labelled(visit.perform(seated))
+        except NotNeeded:
+            return None
+        except _TurnedDown as refusal:
+            if chosen.name not in seats:
+                return refusal
+            changed = error("device-lost", f"It came back, and no longer matches. {refusal.reason}")
+            result = DeviceResult(chosen.serial, "error", (changed,), host=chosen.host)
+        may_not_match = selection.selectors and not selection.serials and not visit.is_known
+        if chosen.name not in seats and (selection.count or may_not_match):
+            return _TurnedDown(result.findings[0].message, result.findings[0].code)
+        self.on_result(result)
+        return result
+
+    def _consider_one(self, name: str, facts: Facts, work: Work) -> _Outcome:
+        try:
+            facts = self._matching(name, facts, drivers=True)
+            return work(name, facts)
+        except _TurnedDown as refusal:
+            return refusal
         except EdgekitError as problem:
-            if self._selection.selectors and not self._selection.serials:
-                return _TurnedDown(problem.finding.message, is_unknown=True)
-            return DeviceResult(serial, problem.status, (problem.finding,))
-        finally:
-            self._progress.finish(serial)
+            return DeviceResult(name, problem.status, (problem.finding,), facts=facts)
 
-    def _work_on(self, device: Device, facts: Facts, work: LiveWork) -> DeviceResult | _TurnedDown:
-        if facts.store is None:
-            raise DeviceLost(device.serial, "its shell gave no answer")
-        if any(selector.needs_drivers for selector in self._selection.selectors):
-            with Store(device, str(facts.store), self._deadline, self._progress) as store:
-                facts = probe_drivers(store, facts, self._deadline)
-        return self._apply(device.serial, facts, partial(work, device))
+    def _screen(self, device: Device, facts: Facts) -> Facts:
+        facts = self._matching(device.serial, facts, drivers=False)
+        if not any(selector.needs_drivers for selector in self._selection.selectors):
+            return facts
+        with Store(device, str(facts.store), self._deadline, self._progress) as store:
+            return self._matching(device.serial, probe_drivers(store, facts, self._deadline), drivers=True)
 
-    def _apply(
-        self, serial: str, facts: Facts, work: Callable[[Facts], DeviceResult]
-    ) -> DeviceResult | _TurnedDown:
+    def _matching(self, name: str, facts: Facts, drivers: bool) -> Facts:
         facts = replace(facts, soc=self._soc or facts.soc)
+        selectors = [each for each in self._selection.selectors if drivers or not each.needs_drivers]
         if objections := list(
-            filter(None, (each.objection(serial, facts) for each in self._selection.selectors))
+            filter(None, (each.objection(self.serial_of(name), facts) for each in selectors))
         ):
-            return _TurnedDown(f"{serial}: {' and '.join(objections)}.")
-        try:
-            return work(facts)
-        except EdgekitError as problem:
-            return DeviceResult(serial, problem.status, (problem.finding,), facts=facts)
+            raise _TurnedDown(f"{name}: {' and '.join(objections)}.")
+        return facts
 
-    def _gather(self, outcomes: list[DeviceResult | _TurnedDown]) -> Results:
+    def _place(self, name: str) -> tuple[int, str]:
+        """In the order of `-s`, whichever server answered first."""
+        serials, serial = self._selection.serials, self.serial_of(name)
+        return serials.index(serial) if serial in serials else len(serials), name
+
+    def _gather(self, outcomes: list[_Outcome], unreachable: list[Finding]) -> Results:
         results = [each for each in outcomes if isinstance(each, DeviceResult)]
         turned_down = [each for each in outcomes if isinstance(each, _TurnedDown)]
-        if not results:
-            wanted = " and ".join(map(str, self._selection.selectors))
-            message = f"No device matches {wanted}.\n  " + "\n  ".join(each.reason for each in turned_down)
-            raise FarmError("no-device", message, "Attach one that does, or change --select.")
-        unasked: list[Finding] = [
-            warning("device-lost", each.reason, "It was left out, because its facts are not known.")
-            for each in turned_down
-            if each.is_unknown
-        ]
-        return Results.of(results, unasked)
+        reasons = [each.reason for each in turned_down] + [each.message for each in unreachable]
+        if count := self._selection.count:
+            if len(results) == count:
+                return Results.of(results, [replace(each, severity="warning") for each in unreachable])
+            code = "device-busy" if any(each.code == "device-busy" for each in turned_down) else "no-device"
+            message = f"--any {count}: only {len(results)} of {len(outcomes)} devices could be used."
+            shortage = FarmError(code, "\n  ".join([message, *reasons]), "Attach more, or raise --wait.")
+            if not results:
+                raise shortage
+            findings = [shortage.finding]
+        elif results:
+            fix = "It was left out, because its facts are not known."
+            findings = unreachable + [
+                warning("device-lost", each.reason, fix) for each in turned_down if each.code
+            ]
+        elif turned_down:
+            message = f"No device matches {' and '.join(map(str, self._selection.selectors))}."
+            raise FarmError(
+                "no-device", "\n  ".join([message, *reasons]), "Attach one that does, or change --select."
+            )
+        else:
+            raise FarmError("no-adb", "\n  ".join(reasons), unreachable[0].fix)
+        gathered = Results.of(results, findings)
+        return (
+            replace(gathered, status=worst([gathered.status, "error"])) if count or unreachable else gathered
+        )
 
 
 def _named(dumps: tuple[Path, ...]) -> list[tuple[str, Path]]:

@@ -7,31 +7,31 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
 from typing import Self
 
 from edgekit import templates
 from edgekit.catalog.socs import SocCatalog
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError
+from edgekit.fleet.relay import Relay
 from edgekit.probing.device import PROBE_SECONDS, parse_probe, probe_device, probe_values
-from edgekit.transport import Device, DeviceLost, Process, Upload
+from edgekit.transport import Device, DeviceLost
 from edgekit.transport.process import HEARTBEAT_SECONDS
 
 SILENCE_SECONDS = 20
 """After this long without an answer the lease counts as lost. The device waits longer, so a job never
 takes itself for the holder when it is not."""
-_DEVICE_SILENCE_SECONDS = SILENCE_SECONDS + 5
+DEVICE_SILENCE_SECONDS = SILENCE_SECONDS + 5
 _STATE = "@edgekit-lease"
 _STATES = re.compile(rf"\n{_STATE} (busy|held|unlocked) ?(.*)\n")
 
 
-class Lease(Device):
+class Lease(Relay):
     """A device whose operations fail once the lease on it is lost. Entering probes the device and asks for
     the lease, in one round trip; it is ours when `holder` is None."""
 
     def __init__(self, device: Device, socs: SocCatalog, deadline: Deadline) -> None:
-        self.device, self.serial = device, device.serial
+        super().__init__(device, device.serial)
         self.holder: str | None = None
         self.is_exclusive = True
         """False on a device without `flock`, where other jobs cannot be kept out."""
@@ -45,7 +45,7 @@ class Lease(Device):
             "lease.sh.j2",
             state=_STATE,
             holder=_who(),
-            silence_seconds=_DEVICE_SILENCE_SECONDS,
+            silence_seconds=DEVICE_SILENCE_SECONDS,
             **probe_values(self.device),
         )
         with contextlib.ExitStack() as stack:
@@ -55,6 +55,7 @@ class Lease(Device):
             while not (states := _STATES.findall(output := self._process.stdout.text())):
                 self._listen()
             self.facts = parse_probe(output.partition(_STATE)[0], self._socs)
+            self.has_booted = "[sys.boot_completed]: [1]" in output
             self._take_note(*states[-1])
             keeper = threading.Thread(target=self._keep, daemon=True)
             keeper.start()
@@ -67,7 +68,11 @@ class Lease(Device):
         with contextlib.suppress(EdgekitError):
             self._stack.close()
 
-    def wait(self, seconds: float, is_wanted: Callable[[], bool] = lambda: True) -> bool:
+    @property
+    def is_lost(self) -> bool:
+        return bool(self._lost)
+
+    def wait(self, seconds: float) -> bool:
         """Whether the lease became ours in that time. The facts are then read anew."""
         if self.holder is None:
             return True
@@ -75,22 +80,11 @@ class Lease(Device):
         while self.holder is not None:
             self._deadline.check()
             self._check()
-            if time.monotonic() >= end or not is_wanted():
+            if time.monotonic() >= end:
                 return False
             time.sleep(TICK / 4)
         self.facts = probe_device(self, self._socs, self._deadline)
         return True
-
-    @contextlib.contextmanager
-    def start(self, command: str, deadline: Deadline) -> Iterator[Process]:
-        with self.device.start(command, deadline.guarded(self._check)) as process:
-            yield process
-
-    def push(self, uploads: Iterable[Upload], deadline: Deadline) -> None:
-        self.device.push(uploads, deadline.guarded(self._check))
-
-    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> bool:
-        return self.device.pull(path, write, deadline.guarded(self._check))
 
     def _check(self) -> None:
         if self._lost:

@@ -1,10 +1,14 @@
 """Which devices a command is for."""
 
+import contextlib
 import os
+import threading
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
-from edgekit.deadline import Deadline
+from edgekit.deadline import TICK, Deadline
 from edgekit.errors import FarmError, UsageError, suggest
 from edgekit.selectors import Selector
 from edgekit.transport import Device
@@ -31,47 +35,98 @@ class Selection:
     selectors: tuple[Selector, ...] = ()
     soc: str | None = None
     dumps: tuple[Path, ...] = ()
+    servers: tuple[AdbServer, ...] = ()
+    count: int | None = None
+    """With `--any`: how many of the devices are wanted."""
 
     @property
     def names_devices(self) -> bool:
-        return bool(self.serials or self.all or self.selectors)
+        return bool(self.serials or self.all or self.selectors or self.count)
 
 
-def choose(selection: Selection, deadline: Deadline) -> dict[str, Device | FarmError]:
-    """By serial: the device, or why it cannot be used. Selectors are applied later, to the facts."""
+@dataclass(frozen=True)
+class Chosen:
+    serial: str
+    name: str
+    """What it is called in messages and folders. Several servers may each have the same serial."""
+    device: Device | FarmError
+    """Or why it cannot be used."""
+    server: AdbServer | None = None
+    state: str | None = None
+
+    @property
+    def host(self) -> str | None:
+        return str(self.server) if self.server and self.server.is_named else None
+
+
+def choose(selection: Selection, deadline: Deadline) -> Iterator[Chosen | FarmError]:
+    """Each device as soon as its server has answered, and an error for each server that does not.
+    Selectors are applied later, to the facts."""
     serials = list(selection.serials)
     if not selection.names_devices and (serial := os.environ.get("ANDROID_SERIAL")):
         serials = [serial]
-    chosen: dict[str, Device | FarmError] = {LOCAL: LocalDevice()} if LOCAL in serials else {}
-    if set(serials) == {LOCAL} and not selection.all:
-        return chosen
+    if LOCAL in serials:
+        yield Chosen(LOCAL, LOCAL, LocalDevice())
+        serials.remove(LOCAL)
+        if not (serials or selection.all):
+            return
 
-    server = AdbServer.from_environment()
-    attached = {each.serial: each for each in server.attached(deadline)}
-    if selection.all or not serials:
-        if not attached:
-            fix = "Plug in a phone with USB debugging on, or use `-s local` to run on this computer."
-            raise FarmError("no-device", "No device is attached.", fix)
-        if len(attached) > 1 and not selection.names_devices:
-            listed = ", ".join(
-                each.serial + f" ({each.state})" * (each.state != "device") for each in attached.values()
-            )
-            raise UsageError(
-                f"{len(attached)} devices are attached: {listed}.",
-                "Choose with -s SERIAL, --select or --all.",
-            )
-        serials += attached
+    servers, takes_all = selection.servers or (AdbServer.from_environment(),), selection.all or not serials
+    attached: list[Chosen] = []
+    unreachable: list[FarmError] = []
+    for listing in _listings(servers, deadline):
+        if isinstance(listing, FarmError):
+            unreachable.append(listing)
+            continue
+        attached += listing
+        if serials or selection.names_devices:
+            yield from (each for each in listing if takes_all or each.serial in serials)
+    if len(unreachable) == len(servers):
+        message = "\n  ".join(each.finding.message for each in unreachable)
+        raise FarmError("no-adb", message, unreachable[0].finding.fix)
+    yield from unreachable
+
+    if takes_all and not attached and not unreachable:
+        fix = "Plug in a phone with USB debugging on, or use `-s local` to run on this computer."
+        raise FarmError("no-device", "No device is attached.", fix)
+    if not (serials or selection.names_devices):
+        if len(attached) > 1:
+            listed = ", ".join(each.name + f" ({each.state})" * (each.state != "device") for each in attached)
+            fix = "Choose with -s SERIAL, --select or --all."
+            raise UsageError(f"{len(attached)} devices are attached: {listed}.", fix)
+        yield from attached
+    known = [each.serial for each in attached]
     for serial in serials:
-        if serial not in attached and serial not in chosen:
-            fix = (
-                suggest(serial, [*attached, LOCAL])
-                if attached
-                else "Plug it in; no device is attached at all."
-            )
-            chosen[serial] = FarmError("no-device", f"No device with the serial {serial} is attached.", fix)
-        elif serial not in chosen:
-            chosen[serial] = unusable(attached[serial]) or AdbDevice(server, serial)
-    return chosen
+        if serial not in known:
+            fix = suggest(serial, [*known, LOCAL]) if known else "Plug it in; no device is attached at all."
+            missing = FarmError("no-device", f"No device with the serial {serial} is attached.", fix)
+            yield Chosen(serial, serial, missing)
+
+
+def _listings(servers: Sequence[AdbServer], deadline: Deadline) -> Iterator[list[Chosen] | FarmError]:
+    answers: SimpleQueue[list[Chosen] | Exception] = SimpleQueue()
+
+    def chosen(server: AdbServer, each: Attached) -> Chosen:
+        name = f"{each.serial} on {server}" if len(servers) > 1 else each.serial
+        return Chosen(each.serial, name, unusable(each) or AdbDevice(server, each.serial), server, each.state)
+
+    def ask(server: AdbServer) -> None:
+        try:
+            answers.put([chosen(server, each) for each in server.attached(deadline)])
+        except Exception as problem:
+            answers.put(problem)
+
+    for server in servers:
+        threading.Thread(target=ask, args=(server,), daemon=True).start()
+    for _ in servers:
+        answer = None
+        while answer is None:
+            deadline.check()
+            with contextlib.suppress(Empty):
+                answer = answers.get(timeout=TICK)
+        if not isinstance(answer, list | FarmError):
+            raise answer
+        yield answer
 
 
 def unusable(device: Attached) -> FarmError | None:

@@ -1,6 +1,8 @@
 """The adb server: where it is, and what is attached to it. Other jobs share it, so it is never restarted."""
 
+import contextlib
 import os
+import re
 import socket
 import subprocess
 from collections.abc import Mapping
@@ -12,6 +14,7 @@ from edgekit.errors import FarmError, UsageError
 from edgekit.transport.wire import Refused, Wire
 
 _THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
+_ADDRESS = re.compile(r"(?P<host>([\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w:%.]+\]):(?P<port>\d{1,5})", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,20 @@ class Attached:
 class AdbServer:
     host: str = "127.0.0.1"
     port: int = 5037
+    is_named: bool = False
+    """Whether the user named it. It may then be the near end of a tunnel, so it is never started."""
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @classmethod
+    def named(cls, address: str) -> "AdbServer":
+        found = _ADDRESS.fullmatch(address.strip().removeprefix("tcp:"))
+        if not found or not 0 < int(found["port"]) < 65536:
+            raise UsageError(
+                f"--server: '{address}' is not an address.", "Write HOST:PORT, as in rack1:5037."
+            )
+        return cls(found["host"].strip("[]").lower(), int(found["port"]), is_named=True)
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "AdbServer":
@@ -50,13 +67,13 @@ class AdbServer:
     def connect(self, deadline: Deadline) -> Wire:
         return Wire(socket.create_connection((self.host, self.port), timeout=5), deadline)
 
-    def attached(self, deadline: Deadline) -> list[Attached]:
+    def attached(self, deadline: Deadline, may_start: bool = True) -> list[Attached]:
         """Everything attached, in every state. Starts this computer's server if none is running."""
         try:
             try:
                 wire = self.connect(deadline.within(15))
             except ConnectionRefusedError:
-                if self.host not in _THIS_COMPUTER:
+                if self.is_named or not may_start or self.host not in _THIS_COMPUTER:
                     raise
                 self._start()
                 wire = self.connect(deadline.within(15))
@@ -64,12 +81,20 @@ class AdbServer:
                 wire.request("host:devices")
                 rows = [line.partition("\t") for line in wire.receive_text().splitlines()]
         except (OSError, Refused, subprocess.SubprocessError) as problem:
-            raise FarmError(
-                "no-adb",
-                f"Cannot reach an adb server at {self.host}:{self.port}: {problem}.",
-                "Check that `adb devices` works, and ADB_SERVER_SOCKET and ANDROID_ADB_SERVER_PORT if they are set.",
-            ) from None
+            fix = (
+                "Check that the server runs there, and the tunnel to it if there is one."
+                if self.is_named
+                else "Check that `adb devices` works, and ADB_SERVER_SOCKET and ANDROID_ADB_SERVER_PORT if set."
+            )
+            raise FarmError("no-adb", f"Cannot reach an adb server at {self}: {problem}.", fix) from None
         return sorted((Attached(serial, state) for serial, _, state in rows), key=lambda each: each.serial)
+
+    def reattach(self, serial: str, deadline: Deadline) -> None:
+        """A restarted server finds its USB devices again, but has forgotten those on the network."""
+        if _ADDRESS.fullmatch(serial):
+            with contextlib.suppress(OSError, Refused), self.connect(deadline) as wire:
+                wire.request(f"host:connect:{serial}")
+                wire.receive_text()
 
     def _start(self) -> None:
         if os.environ.get("ANDROID_ADB_SERVER_PORT") == "":

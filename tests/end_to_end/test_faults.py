@@ -20,7 +20,7 @@ from tests.downloads import BLAZEFACE, MODELS
 from tests.virtual_phone import wait_until
 
 CPU = ("--backend", "cpu")
-ENDLESS = ("deploy", BLAZEFACE, *CPU, "--runs", "1000000", "--json")
+ENDLESS = ("deploy", BLAZEFACE, *CPU, "--runs", "1000000", "--reconnect", "0", "--json")
 
 
 def runners(serial, request):

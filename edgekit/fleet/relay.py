@@ -1,0 +1,26 @@
+"""A device as one job sees it."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+
+from edgekit.deadline import Deadline
+from edgekit.transport import Device, Process, Upload
+
+
+class Relay(Device):
+    """Passes everything on to a device, under the name that the job knows it by."""
+
+    def __init__(self, device: Device, name: str) -> None:
+        self.device, self.serial = device, name
+
+    def start(self, command: str, deadline: Deadline) -> AbstractContextManager[Process]:
+        return self.device.start(command, deadline.guarded(self._check))
+
+    def push(self, uploads: Iterable[Upload], deadline: Deadline) -> None:
+        self.device.push(uploads, deadline.guarded(self._check))
+
+    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> bool:
+        return self.device.pull(path, write, deadline.guarded(self._check))
+
+    def _check(self) -> None:
+        """Raises if the device may no longer be used."""
