@@ -20,7 +20,7 @@ class Case(Struct, frozen=True):
     """A model on a backend, or one of `validate`'s ladders. Without a subject it is a device, or the job."""
 
     outcome: Outcome
-    """A backend that was passed over for another is `skipped`: its failure is not the job's."""
+    """A backend that was set aside for another is `skipped`: its failure is not the job's."""
     findings: tuple[Finding, ...]
     subject: str = ""
     """The model, or the drop."""
@@ -38,10 +38,13 @@ class Case(Struct, frozen=True):
         """Why it did not pass."""
         if self.outcome == "passed":
             return None
-        open_gates = [each for each in (self.run.gates if self.run else ()) if each.status == self.outcome]
-        of_gates = [Finding(each.name, "error", each.message) for each in open_gates]
-        errors = [each for each in self.findings if each.severity == "error"]
-        return next(iter([*errors, *of_gates, *self.findings]), None)
+        of_gates = [
+            gate.message for gate in (self.run.gates if self.run else ()) if gate.status == self.outcome
+        ]
+        ranked = sorted(
+            self.findings, key=lambda each: (each.severity != "error", each.message not in of_gates)
+        )
+        return ranked[0] if ranked else None
 
 
 class Suite(Struct, frozen=True):
@@ -84,13 +87,16 @@ def _own(status: Status, findings: Sequence[Finding], others: list[Case]) -> tup
 
 
 def _of_run(device: DeviceResult, run: Run) -> Case:
-    status = words.status(run)
-    replaced = not words.worked(run) and any(
-        each.selected and (each.model, each.runtime) == (run.model, run.runtime) for each in device.runs or ()
-    )
-    is_the_devices = bool(run.findings) and run.findings[0] in device.findings
-    is_excused = (replaced and not is_the_devices) or _is_worse(status, device.status)
-    return Case("skipped" if is_excused else status, run.findings, run.model, run.runtime, run.backend, run)
+    outcome: Outcome = words.status(run)
+    siblings = (each for each in device.runs or () if (each.model, each.runtime) == (run.model, run.runtime))
+    is_blamed = bool(run.findings) and run.findings[0] in device.findings
+    if not (words.worked(run) or is_blamed) and any(each.selected for each in siblings):
+        # Another backend did the job, so this one counts only if a gate, such as a baseline's, wanted it.
+        of_gates = worst(gate.status for gate in run.gates)
+        outcome = "skipped" if of_gates == "passed" else of_gates
+    if outcome != "skipped" and _is_worse(outcome, device.status):
+        outcome = "skipped"
+    return Case(outcome, run.findings, run.model, run.runtime, run.backend, run)
 
 
 def _of_ladder(device: DeviceResult, drop: Drop, ladder: Ladder) -> Case:

@@ -2,6 +2,7 @@
 
 from edgekit.reports.cases import suites
 from edgekit.reports.junit import junit
+from edgekit.reports.overview import worst_first
 from edgekit.reports.page import page
 from edgekit.reports.summary import summary
 from edgekit.results import Results
@@ -9,7 +10,7 @@ from edgekit.results import Results
 
 def render(results: Results) -> dict[str, bytes]:
     """Each file by its name. The same results always give the same bytes."""
-    found = suites(results)
+    found = worst_first(suites(results))
     return {
         "results.json": results.to_json(),
         "junit.xml": junit(found).encode(),

@@ -46,7 +46,7 @@ def _tests(suite: Suite) -> Iterator[_Test]:
             _seconds(case),
             _TAGS.get(case.outcome),
             cause.code if cause and case.outcome != "inconclusive" else case.outcome,
-            clipped(f"Passed over: {message}" if case.outcome == "skipped" and case.run else message, 1000),
+            clipped(f"Set aside: {message}" if case.outcome == "skipped" and case.run else message, 1000),
             joined((clipped(line, 2000) for line in _lines(case)), "\n"),
         )
 
@@ -69,7 +69,7 @@ def _lines(case: Case) -> Iterator[str]:
         yield each.fix and f"  fix: {each.fix}"
     yield from _steps(case)
     if run := case.run:
-        yield from (f"gate {gate.name} {gate.status}: {gate.message}" for gate in run.gates)
+        yield from (f"gate {gate.status}: {gate.message}" for gate in run.gates)
         figures = {
             "speed": joined([words.speed(run), *words.marks(run)]),
             "memory": words.memory(run),

@@ -41,6 +41,16 @@ class Noted(Struct, frozen=True):
     places: dict[str, list[str]]
 
 
+def worst_first(suites: Sequence[Suite]) -> list[Suite]:
+    """And phones of one kind side by side."""
+
+    def rank(suite: Suite) -> tuple[int, str]:
+        device = suite.device
+        return ([*_STATUSES, "passed"].index(device.status), words.hardware(device)) if device else (-1, "")
+
+    return sorted(suites, key=rank)
+
+
 def headline(suites: Sequence[Suite]) -> str:
     statuses = Counter(suite.device.status for suite in suites if suite.device)
     if not (total := statuses.total()):
@@ -80,8 +90,24 @@ def brief(case: Case) -> str:
     return cause.code if (cause := case.cause) else case.outcome
 
 
-def findings(suites: Sequence[Suite]) -> list[Noted]:
-    """Each once, however many devices have it; first those that decided the status."""
+def detail(case: Case) -> str:
+    """Its second line: what else there is to know, if it is not as hoped."""
+    if broken := [
+        each.name for each in (case.ladder.steps if case.ladder else ()) if each.status == "failed"
+    ]:
+        return f"failed at {broken[0]}"
+    if not (run := case.run):
+        return ""
+    if open_gates := [each.name for each in run.gates if each.status != "passed"]:
+        return joined(open_gates) + (" unclear" if case.outcome == "inconclusive" else " failed")
+    if not words.worked(run):
+        return "set aside" if case.outcome == "skipped" else run.status
+    placed = words.placement(run)
+    return joined([placed != "proven" and placed, words.accuracy(run)])
+
+
+def findings(suites: Sequence[Suite]) -> list[list[Noted]]:
+    """Each once, however many devices have it, and those of a code together. First what decided the status."""
     noted: dict[tuple[str, str, str, str], Noted] = {}
     deciding = set()
     for suite, case in every(suites):
@@ -92,7 +118,10 @@ def findings(suites: Sequence[Suite]) -> list[Noted]:
             if case.outcome not in ("passed", "skipped"):
                 deciding.add(key)
     gravity = ("error", "warning", "info")
-    return [noted[key] for key in sorted(noted, key=lambda key: (gravity.index(key[1]), key not in deciding))]
+    by_code: dict[tuple[str, str], list[Noted]] = {}
+    for one in sorted(noted, key=lambda key: (gravity.index(key[1]), key not in deciding)):
+        by_code.setdefault(one[:2], []).append(noted[one])
+    return list(by_code.values())
 
 
 def places(noted: Noted, most: int) -> str:

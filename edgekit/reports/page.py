@@ -1,11 +1,198 @@
-"""`report.html`: one file, with no script and nothing to fetch."""
+"""`report.html`: one file, with no script and nothing to fetch. Here is what each section shows."""
 
-from collections.abc import Sequence
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
+from urllib.parse import quote
+
+from msgspec import Struct
 
 from edgekit.errors import Status
-from edgekit.reports import markup, overview
-from edgekit.reports.cases import Suite
+from edgekit.reports import charts, markup, overview, words
+from edgekit.reports.cases import Case, Suite, every
+from edgekit.reports.charts import Plot, Point, Scale
+from edgekit.reports.text import joined
+from edgekit.results import Gate, Placement, Profile, Reading, Run
+
+K = TypeVar("K", bound=Hashable)
+_LEAST_DEGREES = 10
+
+
+class Row(Struct, frozen=True):
+    suite: Suite
+    case: Case
+    run: Run
+
+
+class Heat(Struct, frozen=True):
+    """One device's temperatures, with when each run began and ended."""
+
+    suite: Suite
+    plot: Plot
+    runs: list[tuple[Row, float, float]]
+    peak: float
 
 
 def page(status: Status, suites: Sequence[Suite]) -> str:
-    return markup.render("report.html.j2", status=status, suites=suites, overview=overview)
+    return markup.render("report.html.j2", page=Page(status, suites), overview=overview, charts=charts)
+
+
+class Page:
+    def __init__(self, status: Status, suites: Sequence[Suite]) -> None:
+        self.status, self.suites = status, suites
+        self.devices = [each for each in suites if each.device]
+        self.rows = [Row(suite, case, case.run) for suite, case in every(suites) if case.run]
+        self.matrices = list(overview.matrices(suites))
+        self.outcomes = Counter(case.outcome for _, case in every(suites) if case.subject or case.cause)
+        self.findings = overview.findings(suites)
+        self._anchors = {id(each): f"d{place}" for place, each in enumerate(suites)}
+        self._anchors |= {id(case): f"r{place}" for place, (_, case) in enumerate(every(suites))}
+
+    def anchor(self, thing: Suite | Case) -> str:
+        return self._anchors[id(thing)]
+
+    @staticmethod
+    def link(path: str) -> str:
+        """Whatever the path is, the address is a relative one."""
+        return f"./{quote(path, errors='replace')}"
+
+    @staticmethod
+    def colour(name: str) -> str:
+        """Of a backend, a provider or a sensor."""
+        known = ("npu", "gpu", "cpu", "skin", "battery", "copy")
+        return next((each for each in known if each in name.lower()), f"other{sum(map(ord, name)) % 4}")
+
+    @cached_property
+    def date(self) -> str:
+        times = [each.time for row in self.rows for each in _readings(row.run)]
+        with contextlib.suppress(OverflowError, OSError, ValueError):
+            return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(max(times)))
+        return ""
+
+    @cached_property
+    def gates(self) -> list[tuple[Row, Gate]]:
+        found = [(row, gate) for row in self.rows for gate in row.run.gates]
+        return sorted(found, key=lambda each: ("failed", "inconclusive", "passed").index(each[1].status))
+
+    @cached_property
+    def changes(self) -> Scale:
+        """Against the baseline, for all the gates."""
+        ends = (end for _, gate in self.gates for end in (gate.change or 0, *(gate.interval or ())))
+        return Scale.of([-0.05, 0.05, *ends])
+
+    @cached_property
+    def latencies(self) -> list[tuple[str, list[Row], Scale]]:
+        """For each model its runs, and one scale for them."""
+        timed = (each for each in self.rows if words.is_timed(each.run) and not each.run.generation)
+        return [
+            (model, rows, Scale(0, max(each.run.latency_ms.p90 for each in rows if each.run.latency_ms)))
+            for model, rows in _by((each for each in timed if each.run.latency_ms), _subject).items()
+        ]
+
+    @cached_property
+    def untimed(self) -> int:
+        return sum(words.worked(each.run) and each.run.emulated for each in self.rows)
+
+    @cached_property
+    def language_models(self) -> dict[str, list[Row]]:
+        return _by((each for each in self.rows if each.run.generation or each.run.text), _subject)
+
+    @cached_property
+    def sustained(self) -> list[tuple[Row, Plot]]:
+        found = []
+        for row in self.rows:
+            if words.is_timed(row.run) and (long := row.run.sustained):
+                points = long.timeline or ((0, long.first_ms), (long.seconds, long.last_ms))
+                scale = Scale.of([0, long.first_ms, *(ms for _, ms in points)])
+                found.append((row, Plot.of({row.run.backend: points}, scale, long.seconds)))
+        return found
+
+    @cached_property
+    def heat(self) -> list[Heat]:
+        """All on one scale of temperature."""
+        warm = [row for row in self.rows if any(map(words.temperatures, _readings(row.run)))]
+        readings = (each for row in warm for each in _readings(row.run))
+        scale = Scale.of(
+            (value for each in readings for value in words.temperatures(each).values()), _LEAST_DEGREES
+        )
+        return [_heat(rows, scale) for rows in _by(warm, lambda row: row.suite.name).values()]
+
+    @cached_property
+    def placements(self) -> dict[str, list[list[Row]]]:
+        """Devices that placed a model alike share a row."""
+
+        def alike(row: Row) -> Hashable:
+            placed = row.run.placement
+            assert placed
+            providers = tuple(each.provider for each in placed.assignment)
+            return placed.verdict, tuple(placed.nodes.items()), placed.on_cpu, providers
+
+        return _folded((each for each in self.rows if each.run.placement), alike)
+
+    @cached_property
+    def accuracies(self) -> dict[str, list[list[Row]]]:
+        checked = (
+            each for each in self.rows if each.run.accuracy and words.accuracy(each.run) != "reference"
+        )
+        return _folded(checked, lambda row: row.run.accuracy)
+
+    @staticmethod
+    def operators(placement: Placement) -> Iterator[tuple[str, str, list[str], str]]:
+        """Each kind of operator whose place is known: that place, its type, its nodes' names, and why."""
+        named: dict[tuple[str, str, str], list[str]] = {}
+        for one in placement.assignment:
+            why = joined((f"{backend}: {reason}" for backend, reason in one.refused.items()), " ")
+            named.setdefault((one.provider, one.op, why), []).append(one.name or "")
+        for each in () if placement.assignment else placement.on_cpu:
+            named.setdefault(("cpu", each.op, each.reason or ""), []).append(each.name or "")
+        return ((provider, op, names, why) for (provider, op, why), names in named.items())
+
+    @staticmethod
+    def slowest(profile: Profile) -> list[tuple[tuple[str, str], float, float]]:
+        """By type and backend: the time, and its share."""
+        totals: dict[tuple[str, str], float] = {}
+        for each in profile.operators:
+            totals[each.op, each.backend] = totals.get((each.op, each.backend), 0) + each.ms
+        whole = Scale(0, sum(totals.values()))
+        return sorted(((key, ms, whole.at(ms)) for key, ms in totals.items()), key=lambda each: -each[1])
+
+
+def _by(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
+    groups: dict[K, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def _folded(rows: Iterable[Row], alike: Callable[[Row], Hashable]) -> dict[str, list[list[Row]]]:
+    ordered = {
+        subject: sorted(own, key=lambda row: overview.backend_order(row.run.backend))
+        for subject, own in _by(rows, _subject).items()
+    }
+    return {
+        subject: list(_by(own, lambda row: (row.run.backend, alike(row))).values())
+        for subject, own in ordered.items()
+    }
+
+
+def _subject(row: Row) -> str:
+    return joined([row.run.model, row.run.runtime], " on ") + (f" ({row.run.label})" if row.run.label else "")
+
+
+def _readings(run: Run) -> tuple[Reading, ...]:
+    return run.conditions.readings if run.conditions else ()
+
+
+def _heat(rows: list[Row], scale: Scale) -> Heat:
+    start = min(each.time for row in rows for each in _readings(row.run))
+    series: dict[str, list[Point]] = {}
+    for reading in (each for row in rows for each in _readings(row.run)):
+        for sensor, value in words.temperatures(reading).items():
+            series.setdefault(sensor, []).append((reading.time - start, value))
+    plot = Plot.of(dict(sorted(series.items())), scale)
+    times = [(row, [plot.x.at(each.time - start) for each in _readings(row.run)]) for row in rows]
+    peak = max(value for points in series.values() for _, value in points)
+    return Heat(rows[0].suite, plot, [(row, min(each), max(each)) for row, each in times], peak)

@@ -8,12 +8,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from edgekit.errors import Status
-from edgekit.reports import description, overview, words
+from edgekit.reports import overview, words
 from edgekit.reports.cases import Case, Suite, every
 from edgekit.reports.text import clipped, joined, printable
 
 SECTION_BYTES = 60_000
 """There are four, and GitHub shows no summary over 1 MiB."""
+_MOST_ALIKE = 3
 _SIGNS = {
     "passed": "✅",
     "failed": "❌",
@@ -23,7 +24,7 @@ _SIGNS = {
     "skipped": "↪️",
 }
 _LEGEND = (
-    "✅ passed, ❌ failed, 🔌 farm error, ❔ inconclusive, ↪️ passed over. **Bold** is the selected backend."
+    "✅ passed, ❌ failed, 🔌 farm error, ❔ inconclusive, ↪️ set aside. **Bold** is the selected backend."
 )
 
 
@@ -97,13 +98,14 @@ def _gates(suites: Sequence[Suite]) -> Iterator[str]:
 
 
 def _findings(suites: Sequence[Suite]) -> Iterator[str]:
-    for noted in overview.findings(suites):
-        each = noted.finding
-        title = joined(
-            [f"- **{each.severity}**", _code(each.code), _code(overview.places(noted, 4), 300)], " "
-        )
-        fix = each.fix.strip() and f"Fix: {_code(each.fix, 1000)}"
-        yield joined([title, _code(each.message, 1000), fix], "  \n  ")
+    for alike in overview.findings(suites):
+        for noted in alike[:_MOST_ALIKE]:
+            each, where = noted.finding, _code(overview.places(noted, 4), 300)
+            title = joined([f"- **{each.severity}**", _code(each.code), where], " ")
+            fix = each.fix.strip() and f"Fix: {_code(each.fix, 1000)}"
+            yield joined([title, _code(each.message, 1000), fix], "  \n  ")
+        if rest := alike[_MOST_ALIKE:]:
+            yield f"- {len(rest)} more of {_code(rest[0].finding.code)} in `report.html`"
 
 
 def _devices(suites: Sequence[Suite]) -> Iterator[str]:
@@ -112,7 +114,7 @@ def _devices(suites: Sequence[Suite]) -> Iterator[str]:
             _code(suite.name),
             joined([f"{_SIGNS[device.status]} {device.status}", words.history(device)]),
             _code(words.hardware(device)),
-            _code(description.state(device.facts), 200) if device.facts else "",
+            _code(words.state(device), 200),
         )
         for suite in suites
         if (device := suite.device)

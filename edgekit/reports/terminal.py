@@ -51,7 +51,7 @@ def deployed(device: DeviceResult) -> RenderableType:
         else:
             parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
         parts += [part for run in runs for part in _details(run, _where(run, several))]
-    parts += _not_tried(device)
+    parts += [plain(f"  {each}", "dim") for each in words.not_tried(device)]
     return Group(*parts)
 
 
@@ -187,20 +187,6 @@ def _run(run: Run) -> tuple[object, ...]:
     return run.backend, result, words.placement(run), words.accuracy(run), *figures
 
 
-def _not_tried(device: DeviceResult) -> Iterator[Text]:
-    """Why an accelerator was left out, when the choice of backends was edgekit's."""
-    if not (device.manifest and device.runs):
-        return
-    tried = {(run.model, run.backend) for run in device.runs}
-    open_choice = {model.name for model in device.manifest.models if not model.backends}
-    reasons = (
-        f"  no {each.backend}: {each.reason}"
-        for each in device.manifest.backends
-        if not each.available and each.model in open_choice and (each.model, each.backend) not in tried
-    )
-    yield from (plain(line, "dim") for line in dict.fromkeys(reasons))
-
-
 def _language_models(runs: list[Run]) -> Iterator[RenderableType]:
     """One table for all of them, so that runtimes compare."""
 
@@ -230,17 +216,18 @@ def _trust(run: Run, where: str) -> Iterator[Text]:
     yield from (
         plain(f"  {where}: {each}", "dim") for each in (words.conditions(run), words.sustained(run)) if each
     )
-    for gate in run.gates:
-        status = plain(f"gate {gate.name} {gate.status}", STYLES[gate.status])
-        yield Text.assemble(plain(f"  {where}: ", "dim"), status, plain(f": {gate.message}"))
+    if run.gates:  # the findings say why one did not pass
+        gates = Text(", ").join(
+            plain(f"{each.name} {each.status}", STYLES[each.status]) for each in run.gates
+        )
+        yield Text.assemble(plain(f"  {where}: gates: ", "dim"), gates)
 
 
 def _details(run: Run, where: str) -> Iterator[RenderableType]:
     if not words.worked(run):
         return
     notes = [f"{name}={value}" for name, value in run.options.items()]
-    if run.cold_load_ms and run.warm_load_ms and not run.emulated:
-        notes.append(f"loads in {run.cold_load_ms:.0f} ms cold and {run.warm_load_ms:.0f} ms from its cache")
+    notes += filter(None, [words.loading(run)])
     if (used := sorted({str(each.used) for each in run.buffers})) and used != ["host_memory"]:
         notes.append(f"buffers: {', '.join(used)}")
     providers = Counter(each.provider for each in (run.placement.assignment if run.placement else ()))

@@ -1,6 +1,9 @@
 """What every report says of a run and of a device."""
 
+from msgspec.structs import replace
+
 from edgekit.errors import Status
+from edgekit.reports import description
 from edgekit.reports.description import THROTTLING, product
 from edgekit.reports.text import figure, joined, size
 from edgekit.results import DeviceResult, Reading, Run, Sustained, worst
@@ -20,9 +23,27 @@ def soc(device: DeviceResult) -> str | None:
     return found.part or found.vendor if found else None
 
 
+def state(device: DeviceResult) -> str:
+    return description.state(replace(device.facts, model=None)) if device.facts else ""
+
+
 def history(device: DeviceResult) -> str:
     retried = {0: "", 1: "retried once"}.get(device.retries, f"retried {device.retries} times")
     return joined([retried, device.resumed and "resumed"])
+
+
+def not_tried(device: DeviceResult) -> list[str]:
+    """Why an accelerator was left out, when the choice of backends was edgekit's."""
+    if not (device.manifest and device.runs):
+        return []
+    tried = {(run.model, run.backend) for run in device.runs}
+    open_choice = {model.name for model in device.manifest.models if not model.backends}
+    reasons = (
+        f"no {each.backend}: {each.reason}"
+        for each in device.manifest.backends
+        if not each.available and each.model in open_choice and (each.model, each.backend) not in tried
+    )
+    return list(dict.fromkeys(reasons))
 
 
 def status(run: Run) -> Status:
@@ -31,7 +52,7 @@ def status(run: Run) -> Status:
 
 def worked(run: Run) -> bool:
     """Whether the backend did its job, whatever the gates then made of it."""
-    return run.status in ("passed", "inconclusive") or run.selected or bool(run.gates)
+    return run.status == "passed"
 
 
 def is_timed(run: Run) -> bool:
@@ -56,6 +77,16 @@ def speed(run: Run) -> str:
 
 def memory(run: Run) -> str:
     return size(run.peak_memory_bytes) if is_timed(run) and run.peak_memory_bytes else ""
+
+
+def loading(run: Run) -> str:
+    if not (is_timed(run) and run.cold_load_ms and run.warm_load_ms):
+        return ""
+    return f"loads in {run.cold_load_ms:.0f} ms cold and {run.warm_load_ms:.0f} ms from its cache"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds < 120 else f"{seconds / 60:.3g} min"
 
 
 def placement(run: Run) -> str:
@@ -100,7 +131,5 @@ def drift(sustained: Sustained) -> str:
 def sustained(run: Run) -> str:
     if not (is_timed(run) and (long := run.sustained)):
         return ""
-    first = f"{figure(long.first_ms)} ms in the first {long.window_s:.3g} s"
-    return (
-        f"sustained for {long.seconds:.0f} s: {first}, {figure(long.last_ms)} ms in the last ({drift(long)})"
-    )
+    first = f"{figure(long.first_ms)} ms in the first {duration(long.window_s)}"
+    return f"sustained for {duration(long.seconds)}: {first}, {figure(long.last_ms)} ms in the last ({drift(long)})"
