@@ -9,7 +9,7 @@ from edgekit.errors import Status
 from edgekit.findings import Finding
 from edgekit.reports import words
 from edgekit.reports.cases import Case, Suite, every
-from edgekit.reports.text import counted, joined
+from edgekit.reports.text import joined
 
 _BACKENDS = ("npu", "gpu", "cpu")
 _WIDEST = 9
@@ -18,6 +18,7 @@ _STATUSES: dict[Status, str] = {
     "error": "had a farm error",
     "inconclusive": "could not be judged",
     "invalid": "had bad input",
+    "passed": "passed",
 }
 
 
@@ -46,7 +47,7 @@ def worst_first(suites: Sequence[Suite]) -> list[Suite]:
 
     def rank(suite: Suite) -> tuple[int, str]:
         device = suite.device
-        return ([*_STATUSES, "passed"].index(device.status), words.hardware(device)) if device else (-1, "")
+        return (list(_STATUSES).index(device.status), words.hardware(device)) if device else (-1, "")
 
     return sorted(suites, key=rank)
 
@@ -55,12 +56,11 @@ def headline(suites: Sequence[Suite]) -> str:
     statuses = Counter(suite.device.status for suite in suites if suite.device)
     if not (total := statuses.total()):
         return "No device was reached" if suites[0].cases[0].outcome == "error" else "No device has results"
-    if statuses["passed"] == total:
-        return "The device passed" if total == 1 else f"All {total} devices passed"
-    if total == 1:
-        return f"The device {_STATUSES[next(iter(statuses))]}"
-    others = [f"{statuses[status]} {wording}" for status, wording in _STATUSES.items() if statuses[status]]
-    return joined([f"{statuses['passed']} of {counted(total, 'device')} passed", *others])
+    counts = [(statuses[status], wording) for status, wording in _STATUSES.items() if statuses[status]]
+    (count, wording), *others = counts
+    if not others:
+        return f"The device {wording}" if total == 1 else f"All {total} devices {wording}"
+    return joined([f"{count} of {total} devices {wording}", *(f"{more} {what}" for more, what in others)])
 
 
 def matrices(suites: Sequence[Suite]) -> Iterator[list[Columns]]:

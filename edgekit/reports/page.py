@@ -179,7 +179,7 @@ def _folded(rows: Iterable[Row], alike: Callable[[Row], Hashable]) -> dict[str, 
 
 
 def _subject(row: Row) -> str:
-    return joined([row.run.model, row.run.runtime], " on ") + (f" ({row.run.label})" if row.run.label else "")
+    return joined([row.run.model, row.run.runtime], " on ")
 
 
 def _readings(run: Run) -> tuple[Reading, ...]:
