@@ -10,6 +10,8 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+from tests.browser import chromium
+from tests.junit_schema import junit_schema
 from tests.virtual_phone.armnn import armnn, armnn_for_arm64
 
 ROOT = Path(__file__).parents[1]
@@ -71,6 +73,8 @@ def prepare():
     _fetch_conda(LAVAPIPE, "mesa-lavapipe ==26.2.3")
     armnn()
     armnn_for_arm64()
+    chromium()
+    junit_schema()
     _fetch_wheelhouse()
     return environment
 

@@ -8,7 +8,7 @@ from edgekit.api.arguments import File, listed
 from edgekit.errors import UsageError
 from edgekit.execution.folder import OutFolder
 from edgekit.reports import files
-from edgekit.reports.merging import merged, moved
+from edgekit.reports.merging import merged, with_paths
 from edgekit.resources import DEFAULT_OUT
 from edgekit.results import Results
 from edgekit.saved import read_results, results_file
@@ -34,9 +34,12 @@ def report(results: Results | File | Iterable[Results | File], *, out: File = DE
 
 def _read(path: Path, out: Path) -> Results:
     results, home = read_results(path), results_file(path).resolve().parent
-    way = Path(os.path.relpath(home, out) if home.drive == out.drive else home).as_posix()
-    if way.encode(errors="replace").decode() != way:
-        raise UsageError(
-            f"The path of {path} is not valid text, so JSON cannot hold it.", "Rename its folder."
-        )
-    return moved(results, way)
+
+    def from_out(old: str) -> str:
+        file = home / old
+        new = Path(os.path.relpath(file, out) if file.drive == out.drive else file).as_posix()
+        if new.encode(errors="replace").decode() != new:
+            raise UsageError(f"The path of {path} is not valid text, as JSON needs.", "Rename its folder.")
+        return new
+
+    return with_paths(results, from_out)

@@ -1,7 +1,6 @@
 """Several jobs' results as one."""
 
-import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import TypeVar
 
@@ -38,11 +37,8 @@ def merged(parts: Sequence[Results]) -> Results:
     )
 
 
-def moved(results: Results, folder: str) -> Results:
-    """With its paths relative to another place, from which `folder` leads to its own."""
-
-    def path(old: str) -> str:
-        return posixpath.normpath(posixpath.join(folder, old))
+def with_paths(results: Results, path: Callable[[str], str]) -> Results:
+    """With each of its paths on this computer changed."""
 
     def files(tensors: tuple[TensorFile, ...]) -> tuple[TensorFile, ...]:
         return tuple(replace(each, path=each.path and path(each.path)) for each in tensors)
