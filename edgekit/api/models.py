@@ -9,17 +9,19 @@ from typing import Any, Unpack
 from msgspec.structs import replace
 
 from edgekit.api.arguments import Context, File, Files, LeaseArguments, paths
+from edgekit.api.recording import Recording
 from edgekit.api.settings import RunArguments, settings_in
 from edgekit.backends import Backend
 from edgekit.catalog.runtimes import Package
 from edgekit.checks.model import check_model
 from edgekit.deadline import Deadline
 from edgekit.errors import FarmError
-from edgekit.execution.device import deploy_to, with_manifest
+from edgekit.execution.device import DeviceWork, with_manifest
 from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
+from edgekit.execution.journal import Journal
 from edgekit.facts import Facts
-from edgekit.findings import Finding, error, info
+from edgekit.findings import Finding, info
 from edgekit.fleet.visit import Visit
 from edgekit.formats import documents
 from edgekit.planning.backends import application_findings
@@ -31,6 +33,7 @@ from edgekit.resources import CATALOG, DEFAULT_OUT
 from edgekit.results import DeviceResult, Results
 from edgekit.runtimes.cache import PackageCache
 from edgekit.store import runner_bundle
+from edgekit.transport import Device
 from edgekit.transport.local import LOCAL
 from edgekit.transport.server import AdbServer
 
@@ -38,6 +41,7 @@ from edgekit.transport.server import AdbServer
 class DeployArguments(RunArguments, LeaseArguments, total=False):
     out: File
     accept_licenses: bool
+    resume: bool
 
 
 def plan(
@@ -82,22 +86,25 @@ def deploy(target: Files = (), **arguments: Unpack[DeployArguments]) -> Results:
 
 def demo(**arguments: Unpack[DeployArguments]) -> Results:
     """Deploys BlazeFace to the attached devices or, if there are none, to this computer."""
-    context, notes = Context(arguments, DeployArguments.__annotations__), []
-    if not context.fleet.is_chosen:
-        attached = []
-        with contextlib.suppress(FarmError):  # without adb there is still this computer
-            attached = (
-                [] if arguments.get("servers") else AdbServer.from_environment().attached(context.deadline)
-            )
-        if attached or arguments.get("servers"):
-            arguments["all_devices"] = True
-        else:
-            arguments["serials"] = LOCAL
-            notes.append(
-                info("no-device", "No device is attached, so the demo ran on this computer, as `local`.")
-            )
-    model = demo_model(context.progress)
+    notes = []
+    with Recording(OutFolder(Path(arguments.get("out", DEFAULT_OUT)))):
+        context = Context(arguments, DeployArguments.__annotations__)
+        model = demo_model(context.progress)
+        if not context.fleet.is_chosen:
+            if arguments.get("servers") or _has_devices(context.deadline):
+                arguments["all_devices"] = True
+            else:
+                arguments["serials"] = LOCAL
+                notes.append(
+                    info("no-device", "No device is attached, so the demo ran on this computer, as `local`.")
+                )
     return deploy_with([model], arguments, DeployArguments.__annotations__, notes=notes)
+
+
+def _has_devices(deadline: Deadline) -> bool:
+    with contextlib.suppress(FarmError):  # without adb there is still this computer
+        return bool(AdbServer.from_environment().attached(deadline))
+    return False
 
 
 def demo_model(progress: Progress) -> Path:
@@ -114,30 +121,30 @@ def deploy_with(
     held: Visit | None = None,
     notes: Iterable[Finding] = (),
 ) -> Results:
-    context = Context(arguments, allowed)
-    context.fleet.held = held
-    out, accept_licenses = arguments.get("out", DEFAULT_OUT), arguments.get("accept_licenses", False)
-    request, folder = read_request(targets, settings_in(arguments), context.catalog), OutFolder(Path(out))
-    packages = PackageCache(context.deadline, context.progress, accept_licenses)
-
-    def save(results: Results) -> Results:
-        folder.write(folder.root / "results.json", results.to_json())
-        return results
-
-    with tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch:
+    folder, resume = OutFolder(Path(arguments.get("out", DEFAULT_OUT))), arguments.get("resume", False)
+    with (
+        Recording(folder) as recording,
+        tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch,
+    ):
+        context = Context(arguments, allowed)
+        fleet = context.fleet
+        fleet.held, fleet.on_result = held, recording.add
+        request = read_request(targets, settings_in(arguments), context.catalog)
+        packages = PackageCache(context.deadline, context.progress, arguments.get("accept_licenses", False))
         job = Job(request, folder, Path(scratch), packages, context.deadline, context.progress)
         job.check_files()
-        # An earlier run's results must not pass for this one's.
-        try:
-            results = context.fleet.visit(lambda device, facts: deploy_to(job, device, facts), leased=True)
-        except FarmError as problem:
-            save(Results(1, problem.status, (problem.finding,)))
-            raise
-        except KeyboardInterrupt:
-            save(
-                Results(
-                    1, "error", (error("interrupted", "The deployment was interrupted.", "Run it again."),)
-                )
-            )
-            raise
-    return save(replace(results, findings=(*notes, *results.findings, *packages.notices)))
+        recording.begin()
+        if not resume:
+            Journal.forget_all(folder)
+        works: dict[str, DeviceWork] = {}
+
+        def tell(part: DeviceResult) -> None:
+            recording.add(fleet.labelled(part))
+
+        def work(device: Device, facts: Facts) -> DeviceResult:
+            if (name := device.serial) not in works:
+                works[name] = DeviceWork(job, fleet.serial_of(name), Journal(folder, name, resume), tell)
+            return works[name].do(device, facts)
+
+        results = fleet.visit(work, leased=True)
+        return recording.finish(replace(results, findings=(*notes, *results.findings, *packages.notices)))

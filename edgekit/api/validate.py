@@ -1,5 +1,6 @@
 """Validating libraries and models, with or without a device."""
 
+import contextlib
 import os
 import re
 import tempfile
@@ -10,6 +11,7 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from edgekit.api.arguments import Context, File, Files, LeaseArguments, paths
+from edgekit.api.recording import Recording
 from edgekit.api.settings import settings_in
 from edgekit.catalog import Catalog
 from edgekit.catalog.runtimes import Runtime
@@ -63,51 +65,67 @@ def validate(
     `libs` are paths, or drops to compare: by label, or as `LABEL=PATH`. Files are written only with `out`,
     `bundle` or a device. Bad input raises UsageError; a damaged library or archive is a finding.
     """
-    context = Context(arguments, ValidateArguments.__annotations__, [*paths(getprop), *paths(capabilities)])
-    settings = settings_in(arguments).with_paths(lambda path: str(Path(path).absolute()))
-    drops, file = _drops(libs), read_for_checks(Path(model).expanduser().absolute()) if model else None
-    runtime = _runtime(context.catalog, settings, file)
-    if file and file.graphs:
-        read_request([file.path], replace(settings, runtime=runtime and runtime.name), context.catalog)
-    if bundle and Path(bundle).is_dir():
-        raise UsageError(f"{bundle} is a folder.", "Give --bundle the name of a zip file to write.")
-    if (bundle_models or bundle_libs) and not bundle:
-        raise UsageError("There is no zip to put models or libraries in.", "Add --bundle FILE.")
     folder = OutFolder(Path(out or Path(DEFAULT_OUT, "validate")))
-    packages = PackageCache(context.deadline, context.progress, accept_licenses)
-    done: dict[str, Validation] = {}
-    serials: dict[str, list[str]] = {}
+    with contextlib.ExitStack() as stack:
+        recording = stack.enter_context(Recording(folder))
+        context = Context(
+            arguments, ValidateArguments.__annotations__, [*paths(getprop), *paths(capabilities)]
+        )
+        settings = settings_in(arguments).with_paths(lambda path: str(Path(path).absolute()))
+        drops, file = _drops(libs), read_for_checks(Path(model).expanduser().absolute()) if model else None
+        runtime = _runtime(context.catalog, settings, file)
+        if file and file.graphs:
+            read_request([file.path], replace(settings, runtime=runtime and runtime.name), context.catalog)
+        if bundle and Path(bundle).is_dir():
+            raise UsageError(f"{bundle} is a folder.", "Give --bundle the name of a zip file to write.")
+        if (bundle_models or bundle_libs) and not bundle:
+            raise UsageError("There is no zip to put models or libraries in.", "Add --bundle FILE.")
+        packages = PackageCache(context.deadline, context.progress, accept_licenses)
+        done: dict[str, Validation] = {}
+        serials: dict[str, list[str]] = {}
 
-    def examine(serial: str, facts: Facts, device: Device | None = None) -> DeviceResult:
-        facts = replace(facts, api_level=api_level or facts.api_level, page_size=page_size or facts.page_size)
-        if bundle and device and serial != LOCAL:
-            stated = device.shell(_SERIAL_PROPERTIES, context.deadline.within(30)).stdout.split()
-            serials[serial] = [each for each in stated if len(each) > 3]
-        done[serial] = Validation(order, serial, facts, device)
-        return done[serial].result()
+        def examine(serial: str, facts: Facts, device: Device | None = None) -> DeviceResult:
+            facts = replace(
+                facts, api_level=api_level or facts.api_level, page_size=page_size or facts.page_size
+            )
+            if bundle and device and serial != LOCAL:
+                stated = device.shell(_SERIAL_PROPERTIES, context.deadline.within(30)).stdout.split()
+                serials[serial] = [each for each in stated if len(each) > 3]
+            done[serial] = Validation(order, serial, facts, device)
+            return done[serial].result()
 
-    with tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch:
+        scratch = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True)
+        )
         shared = context.catalog, folder, Path(scratch), packages, context.deadline, context.progress
-        order = Order(drops, file, runtime, settings, env or {}, *shared)
-        results = context.fleet.consider(
+        order, fleet = Order(drops, file, runtime, settings, env or {}, *shared), context.fleet
+        is_written = bool(out) or (fleet.is_live and recording.is_due)
+        if is_written:
+            recording.begin()
+        fleet.on_result = recording.add
+        results = fleet.consider(
             examine, lambda device, facts: examine(device.serial, facts, device), leased=True
         )
         results = replace(results, findings=(*results.findings, *packages.notices))
-        if out or any(climb.trace.logs for each in done.values() for climb in each.climbs):
-            folder.write(folder.root / "results.json", results.to_json())
+        if is_written or any(climb.trace.logs for each in done.values() for climb in each.climbs):
+            recording.finish(results)
         if not bundle:
             return results
+        named = []
         for each in results.devices or ():
-            if each.serial != LOCAL and (each.serial not in done or done[each.serial].device):
-                serials[each.serial] = [
-                    *serials.get(each.serial, []),
+            name = fleet.chosen(each).name if fleet.is_live else each.serial
+            named.append(replace(each, serial=name, host=None))
+            if name != LOCAL and fleet.is_live:
+                serials[name] = [
+                    *serials.get(name, []),
+                    name,
+                    folder.device(name).name,
                     each.serial,
-                    folder.device(each.serial).name,
+                    each.host or "",
                 ]
-        traces = {
-            serial: {climb.title: climb.trace for climb in each.climbs} for serial, each in done.items()
-        }
-        BugReport(order, bundle_models, bundle_libs).write(Path(bundle), results, traces, serials)
+        traces = {name: {climb.title: climb.trace for climb in each.climbs} for name, each in done.items()}
+        report = BugReport(order, bundle_models, bundle_libs)
+        report.write(Path(bundle), replace(results, devices=tuple(named)), traces, serials)
     note = info("bundle", f"Wrote {os.fspath(bundle)}.", "Read its logs before you send it.")
     return replace(results, findings=(*results.findings, note))
 

@@ -8,6 +8,23 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class Reporting(click.Command):
+    """A mistake in its flags must not leave an earlier job's reports in `--out`, to pass for this one's."""
+
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        given = list(arguments)
+        try:
+            return super().parse_args(context, arguments)
+        except click.UsageError as problem:
+            from edgekit.api.recording import record_refusal
+
+            lenient = click.Context(self, resilient_parsing=True, ignore_unknown_options=True)
+            found = self.make_parser(lenient).parse_args(given)[0].get("out")
+            default = "edgekit-out/validate" if self.name == "validate" else "edgekit-out"
+            record_refusal(found if isinstance(found, str) else default, problem.format_message())
+            raise
+
+
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def apply(command: F) -> F:
         for decorator in reversed(decorators):
@@ -52,6 +69,7 @@ out = click.option(
     "--out", default="edgekit-out", show_default=True, metavar="DIR", help="Where the results go."
 )
 
+resume = click.option("--resume", is_flag=True, help="Keep the models that the job in --out finished.")
 servers = click.option(
     "--server",
     "servers",

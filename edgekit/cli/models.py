@@ -9,13 +9,14 @@ from edgekit.cli import flags
 from edgekit.cli.settings import settings
 
 
-@click.command()
+@click.command(cls=flags.Reporting)
 @click.argument("target", nargs=-1, type=click.Path())
 @flags.devices
 @flags.leases
 @flags.soc
 @settings
 @flags.accept_licenses
+@flags.resume
 @flags.out
 def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Run models on devices, and check where they ran and what they gave.
@@ -34,12 +35,13 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     run(lambda progress: models.deploy(target, progress=progress, **_scoped(arguments)), show, as_json)
 
 
-@click.command()
+@click.command(cls=flags.Reporting)
 @flags.devices
 @flags.leases
 @flags.soc
 @settings
 @flags.accept_licenses
+@flags.resume
 @flags.out
 def demo(as_json: bool, **arguments: Any) -> None:
     """Run a real face detector on the attached devices, or else on this computer.

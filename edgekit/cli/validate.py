@@ -7,7 +7,7 @@ import click
 from edgekit.cli import flags
 
 
-@click.command()
+@click.command(cls=flags.Reporting)
 @click.option(
     "--libs",
     multiple=True,

@@ -1,5 +1,7 @@
 """Plans, installs and runs on one device, and writes its folder of results."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from edgekit import templates
@@ -9,69 +11,111 @@ from edgekit.errors import EdgekitError, Status
 from edgekit.execution.deployment import Deployment
 from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
+from edgekit.execution.journal import Finished, Journal, key_of
 from edgekit.execution.launch import Launcher
 from edgekit.execution.runs import attempts, model_status, summary
 from edgekit.execution.session import Session
 from edgekit.facts import Facts
-from edgekit.findings import Finding
+from edgekit.findings import Finding, error, info
 from edgekit.manifest import Manifest
 from edgekit.planning.planner import plan_manifest
 from edgekit.planning.request import Request
 from edgekit.probing.drivers import probe_drivers
-from edgekit.results import DeviceResult, Results, Run, worst
+from edgekit.results import DeviceResult, Results, Run, Transfer, worst
 from edgekit.store import Store, runner_bundle
 from edgekit.transport import Device
 
+UNFINISHED = error(
+    "interrupted", "The job did not finish.", "Run it again; `deploy --resume` keeps finished models."
+)
+
+
+class DeviceWork:
+    """It can be done again after the device was lost, and then goes on with the models that are left."""
+
+    def __init__(
+        self, job: Job, serial: str, journal: Journal, tell: Callable[[DeviceResult], None] = lambda _: None
+    ) -> None:
+        """`tell` hears the result so far after each model."""
+        self._job, self._serial, self._journal, self._tell = job, serial, journal, tell
+        self._result = DeviceResult(serial, "passed", (), transfer=Transfer())
+
+    def do(self, device: Device, facts: Facts) -> DeviceResult:
+        job = self._job
+        runner_bundle(facts.platform)
+        manifest = plan_manifest(job.request, self._serial, facts)
+        store = Store(device, str(facts.store), job.deadline, job.progress)
+        self._result = replace(self._result, serial=device.serial)
+        self._facts, self._sent = facts, self._result.transfer or Transfer()
+        self._doubts: list[Finding] = []
+        self._models: dict[str, Finished] = {}
+        try:
+            with store:
+                self._deploy(store, manifest)
+            result = self._so_far(store)
+        except EdgekitError as problem:
+            # What was finished before an earlier loss still counts.
+            self._models = self._journal.own | self._models
+            result = self._so_far(store, problem.status, problem.finding)
+        self._result = result
+
+        folder, described = (
+            job.out.device(device.serial),
+            DeviceResult(self._serial, "passed", (), facts=self._facts),
+        )
+        job.out.write(folder / "capabilities.json", Results.of([described]).to_json())
+        measured = templates.render(
+            "measured.yaml.j2", facts=self._facts, models=manifest.models, runs=result.runs
+        )
+        job.out.write(folder / "measured.yaml", measured)
+        return result
+
+    def _deploy(self, store: Store, manifest: Manifest) -> None:
+        job = self._job
+        job.progress.step(store.device.serial, "preparing")
+        deployment = Deployment(job, manifest, self._facts, store)
+        self._result = with_manifest(self._result, deployment.manifest, job.request, job.out)
+        for path in dict.fromkeys(model.path for model in manifest.models):
+            self._doubts += check_size(job.request.model(path), self._facts)
+        deployment.install()
+        self._result = replace(self._result, deployment=deployment.folder)
+        launcher = Launcher(job, store, str(deployment.folder))
+        for model in manifest.models:
+            session = Session(job, store, deployment, launcher, model)
+            key = key_of(session, self._facts)
+            self._models[model.name] = self._journal.take(model.name, key) or self._run(session, key)
+            self._tell(self._so_far(store, "error", UNFINISHED))
+
+    def _run(self, session: Session, key: str) -> Finished:
+        job, model, runs = self._job, session.model, list[Run]()
+        for run in attempts(session):
+            if drivers := set(_possible_drivers(run)) - self._facts.capabilities.keys():
+                self._facts = probe_drivers(session.store, self._facts, job.deadline, only=drivers)
+            runs.append(_marked_if_software(run, self._facts))
+            self._models[model.name] = Finished(key, "error", tuple(runs), ())  # if the link is lost now
+        finished = Finished(key, model_status(runs), tuple(runs), tuple(summary(job, model, runs)))
+        self._journal.add(model.name, finished)
+        return finished
+
+    def _so_far(self, store: Store, status: Status = "passed", *findings: Finding) -> DeviceResult:
+        models = self._models.values()
+        notes = [*findings, *self._doubts, *(finding for each in models for finding in each.findings)]
+        if kept := [name for name in self._models if name in self._journal.inherited]:
+            notes.append(info("resumed", f"Kept from an earlier job: {', '.join(kept)}."))
+        return replace(
+            self._result,
+            status=worst([status, *(each.status for each in models)]),
+            findings=tuple(notes),
+            resumed=bool(kept),
+            facts=self._facts,
+            transfer=self._sent + store.transfer,
+            runs=tuple(run for each in models for run in each.runs),
+        )
+
 
 def deploy_to(job: Job, device: Device, facts: Facts) -> DeviceResult:
-    runner_bundle(facts.platform)
-    result = DeviceResult(device.serial, "passed", (), facts=facts)
-    manifest = plan_manifest(job.request, device.serial, facts)
-    store = Store(device, str(facts.store), job.deadline, job.progress)
-    runs: list[Run] = []
-    findings: list[Finding] = []
-    statuses: list[Status] = []
-    try:
-        with store:
-            job.progress.step(device.serial, "preparing")
-            deployment = Deployment(job, manifest, facts, store)
-            result = with_manifest(result, deployment.manifest, job.request, job.out)
-            for path in dict.fromkeys(model.path for model in manifest.models):
-                findings += check_size(job.request.model(path), facts)
-            deployment.install()
-            result = replace(result, deployment=deployment.folder)
-            launcher = Launcher(job, store, str(deployment.folder))
-            for model in manifest.models:
-                runs += attempts(
-                    Session(job, store, deployment, launcher, model)
-                )  # keeps those before a lost link
-                tried = [run for run in runs if (run.model, run.runtime) == (model.label, model.runtime)]
-                findings += summary(job, model, tried)
-                statuses.append(model_status(tried))
-            if drivers := {name for run in runs for name in _possible_drivers(run)}:
-                facts = probe_drivers(store, facts, job.deadline, only=drivers)
-                runs = [_marked_if_software(run, facts) for run in runs]
-    except EdgekitError as problem:
-        findings.insert(0, problem.finding)
-        statuses.append(problem.status)
-
-    folder = job.out.device(device.serial)
-    job.out.write(
-        folder / "capabilities.json",
-        Results.of([DeviceResult(device.serial, "passed", (), facts=facts)]).to_json(),
-    )
-    job.out.write(
-        folder / "measured.yaml",
-        templates.render("measured.yaml.j2", facts=facts, models=manifest.models, runs=runs),
-    )
-    return replace(
-        result,
-        status=worst(statuses),
-        findings=tuple(findings),
-        facts=facts,
-        transfer=store.transfer,
-        runs=tuple(runs),
-    )
+    """Once, and with nothing kept for a later job."""
+    return DeviceWork(job, device.serial, Journal(job.out)).do(device, facts)
 
 
 def with_manifest(result: DeviceResult, manifest: Manifest, request: Request, out: OutFolder) -> DeviceResult:

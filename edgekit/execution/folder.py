@@ -13,9 +13,10 @@ import numpy as np
 from edgekit.errors import FarmError, UsageError
 from edgekit.formats.tensors import Array
 
-_RESERVED = re.compile(
-    r"(?i)(con|prn|aux|nul|com\d|lpt\d|results\.json|inputs)(\..*)?"
-)  # Windows's, and ours
+RESULTS, PREVIOUS, JOURNAL = "results.json", "previous-results.json", "finished.json"
+REPORTS = (RESULTS, "junit.xml", "summary.md", "report.html")
+_OURS = "|".join(map(re.escape, (*REPORTS, PREVIOUS, JOURNAL, "inputs")))
+_RESERVED = re.compile(rf"(?i)(con|prn|aux|nul|com\d|lpt\d|{_OURS})(\..*)?")  # the first are Windows's
 
 
 class OutFolder:
@@ -60,18 +61,33 @@ class OutFolder:
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
+    def move(self, path: Path, target: Path) -> None:
+        with _failures(target):
+            path.replace(target)
+
+    def remove(self, path: Path) -> None:
+        with _failures(path):
+            path.unlink(missing_ok=True)
+
     @contextlib.contextmanager
     def _replacing(self, path: Path) -> Iterator[IO[bytes]]:
         partial = path.with_name(f".{secrets.token_hex(4)}.part")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                yield file
-            partial.replace(path)
-        except OSError as problem:
+            with _failures(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with partial.open("wb") as file:
+                    yield file
+                partial.replace(path)
+        except BaseException:
             with contextlib.suppress(OSError):
                 partial.unlink()
-            fix = "Free some space, or give another --out."
-            raise FarmError(
-                "host-files", f"Cannot write {path}: {problem.strerror or problem}.", fix
-            ) from None
+            raise
+
+
+@contextlib.contextmanager
+def _failures(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as problem:
+        fix = "Free some space, or give another --out."
+        raise FarmError("host-files", f"Cannot write {path}: {problem.strerror or problem}.", fix) from None

@@ -100,7 +100,9 @@ class Visit:
             self._close()
             if len(losses) == MAX_RETRIES or not self._comes_back(self.patience.reconnect):
                 break
-            losses += [each.message for each in result.findings[:1]]
+            losses.append(
+                next((each.message for each in result.findings if _is_loss(each)), "Its lease was lost.")
+            )
             result = self._attempt(work, result)
         findings, self._notes = [*result.findings, *self._notes], []
         if losses:
@@ -124,7 +126,7 @@ class Visit:
             return replace(
                 before,
                 status=worst([problem.status, before.status]) if before.runs else problem.status,
-                findings=(problem.finding, *before.findings[1:]),
+                findings=(problem.finding, *(each for each in before.findings if not _is_loss(each))),
                 facts=self.facts if self.is_known else None,
             )
 
@@ -149,10 +151,8 @@ class Visit:
         """A device that goes down may first fail a command in some other way."""
         if isinstance(self.chosen.device, FarmError) or result.status == "passed":
             return False
-        codes = [each.code for each in result.findings if each.severity == "error"]
-        return "device-lost" in codes or bool(
-            result.status == "error" and self._lease and self._lease.is_lost
-        )
+        is_lease_lost = result.status == "error" and self._lease is not None and self._lease.is_lost
+        return is_lease_lost or any(map(_is_loss, result.findings))
 
     def _comes_back(self, seconds: float) -> bool:
         if not (seconds and self.chosen.server):
@@ -169,3 +169,7 @@ class Visit:
         self._is_open = False
         if self._lease:
             self._lease.__exit__()
+
+
+def _is_loss(finding: Finding) -> bool:
+    return (finding.code, finding.severity) == ("device-lost", "error")

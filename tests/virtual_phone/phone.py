@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .link import Link
+from .sandbox import Power
 from .server import Server
-
-_INIT_AND_ADBD = ("1", "2")
 
 
 @dataclass(frozen=True)
@@ -14,7 +13,7 @@ class Phone:
     link: Link
     data: Path  # /data/local/tmp
     root: Path  # the read-only partitions; the phone sees at once what the host changes here
-    _proc: Path
+    power: Power
     _server: Server
 
     @property
@@ -24,12 +23,34 @@ class Phone:
     def shell(self, command: str) -> subprocess.CompletedProcess[str]:
         return self._server.adb("-s", self.serial, "shell", command)
 
+    def reboot(self) -> None:
+        """Returns once the server lists it as a device again."""
+        self.power.off()
+        self.link.cut()
+        self.power.on()
+        self.link.restore()
+
     def processes(self) -> list[str]:
         """Command lines of what runs on the phone. Read from the host, so the link may be down."""
-        found = []
-        for entry in self._proc.iterdir():
-            if entry.name.isdigit() and entry.name not in _INIT_AND_ADBD:
-                with suppress(FileNotFoundError, ProcessLookupError):
-                    if words := (entry / "cmdline").read_bytes():  # a zombie has none
-                        found.append(words.rstrip(b"\0").replace(b"\0", b" ").decode(errors="replace"))
+        return list(self.processes_by_id().values())
+
+    def processes_by_id(self) -> dict[int, str]:
+        """By the ids that the host knows them by, parents first. Init and adbd are left out."""
+        found = {}
+        family = _children(self.power.init) if self.power.init else []
+        for each in family:
+            family += _children(each)
+        for each in family[1:]:  # adbd is init's first child
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if words := Path(f"/proc/{each}/cmdline").read_bytes():  # a zombie has none
+                    found[each] = words.rstrip(b"\0").replace(b"\0", b" ").decode(errors="replace")
         return found
+
+
+def _children(parent: int) -> list[int]:
+    found = []
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for thread in Path(f"/proc/{parent}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                found += map(int, (thread / "children").read_text().split())
+    return found

@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from .confinement import is_confined
@@ -15,7 +16,7 @@ from .parts import parts
 from .phone import Phone
 from .ports import LOOPBACK, reserved_port
 from .profiles import GENERIC
-from .sandbox import DATA, SWIFTSHADER, library_mounts, running_adbd
+from .sandbox import DATA, SWIFTSHADER, Power, library_mounts, running_adbd, small_disk
 from .server import running_server
 from .unauthorized import refuse_every_key
 
@@ -39,6 +40,11 @@ class Rack:
     def env(self) -> dict[str, str]:
         """What points an adb client at this rack."""
         return {"ANDROID_ADB_SERVER_PORT": str(self._server.port)}
+
+    @property
+    def address(self) -> str:
+        """For `--server`."""
+        return f"{LOOPBACK}:{self._server.port}"
 
     def adb(self, *args: str | Path) -> subprocess.CompletedProcess[str]:
         return self._server.adb(*args)
@@ -83,16 +89,26 @@ class Rack:
 
         with ExitStack() as stack:
             port, adbd_port = (stack.enter_context(reserved_port()) for _ in range(2))
-            disk = data if disk_bytes is None else disk_bytes
-            inside = stack.enter_context(running_adbd(root, mounts, disk, environment, adbd_port))
-            place(inside, on_disk)
+            if disk_bytes is not None:
+                stack.enter_context(small_disk(data, disk_bytes))
+            power = Power(partial(running_adbd, root, mounts, data, environment, adbd_port))
+            stack.callback(power.off)
+            power.on()
+            place(Path(f"/proc/{power.init}/root"), on_disk)
             link = Link(self._server, port, adbd_port)
             stack.callback(link.close)
             link.restore()
             self._phones[link.serial] = self._running.enter_context(stack.pop_all())
-        if disk_bytes is not None:
-            data = inside / DATA.lstrip("/")
-        return Phone(link, data, root, inside / "proc", self._server)
+        return Phone(link, data, root, power, self._server)
+
+    def attach_also(self, phone: Phone) -> None:
+        """Connects another rack's phone to this server too, under the same serial."""
+        self._server.connect(phone.serial)
+
+    def restart_server(self) -> None:
+        """As after `adb kill-server`, the new server has forgotten every phone on the network."""
+        self._server.stop()
+        self._server.start()
 
     def attach_unauthorized(self) -> str:
         """The serial of a phone that the server lists as `unauthorized`."""

@@ -1,12 +1,14 @@
 """AOSP's adbd in bubblewrap, with a process tree and a file system of its own."""
 
+import ctypes
 import os
 import signal
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from .daemon import daemon
+from .errors import BenchError
 from .filesystem import SHELL_ID
 from .parts import LIBRARY_FOLDERS, parts, tool_command
 from .waiting import wait_until
@@ -14,6 +16,7 @@ from .waiting import wait_until
 DATA = "/data/local/tmp"
 SWIFTSHADER = "/apex/swiftshader"
 _TOOLS = "/apex/com.android.adbd"
+_DETACH = 2
 
 
 def library_mounts(userland: Path) -> dict[str, Path]:
@@ -22,17 +25,44 @@ def library_mounts(userland: Path) -> dict[str, Path]:
 
 
 @contextmanager
+def small_disk(folder: Path, size: int) -> Iterator[None]:
+    """Mounted outside the phone, so that it outlasts a reboot."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    if libc.mount(b"tmpfs", bytes(folder), b"tmpfs", 0, f"size={size},mode=755".encode()):
+        raise BenchError(f"Cannot mount a disk at {folder}: {os.strerror(ctypes.get_errno())}")
+    try:
+        yield
+    finally:
+        libc.umount2(bytes(folder), _DETACH)
+
+
+class Power:
+    """The switch of a phone. All that runs on it ends when it goes off; its files stay."""
+
+    def __init__(self, boot: Callable[[], AbstractContextManager[int]]):
+        self.init: int | None = None
+        self._boot, self._running = boot, ExitStack()
+
+    def on(self) -> None:
+        self.init = self._running.enter_context(self._boot())
+
+    def off(self) -> None:
+        self.init = None
+        self._running.close()
+
+
+@contextmanager
 def running_adbd(
-    root: Path, mounts: Mapping[str, Path], data: Path | int, env: Mapping[str, str], port: int
-) -> Iterator[Path]:
-    """Yields the phone's `/` as the host sees it. `data` is a folder, or the size of a tmpfs."""
+    root: Path, mounts: Mapping[str, Path], data: Path, env: Mapping[str, str], port: int
+) -> Iterator[int]:
+    """Yields the process id of the phone's init."""
     mounts = {**mounts, _TOOLS: parts().tools}
     for target in (*mounts, DATA, "/proc", "/dev"):
         (root / target.lstrip("/")).mkdir(parents=True, exist_ok=True)
     argv = [*parts().tool("bwrap"), "--unshare-user", "--unshare-pid", "--unshare-ipc"]
     argv += ["--uid", SHELL_ID, "--gid", SHELL_ID, "--chdir", "/"]
     argv += ["--ro-bind", root, "/", "--proc", "/proc", "--dev", "/dev"]
-    argv += ["--size", data, "--tmpfs", DATA] if isinstance(data, int) else ["--bind", data, DATA]
+    argv += ["--bind", data, DATA]
     for target, source in mounts.items():
         argv += ["--ro-bind", source, target]
     # Set inside, or a test's LD_PRELOAD would be applied to bubblewrap.
@@ -42,7 +72,7 @@ def running_adbd(
     with daemon("adbd", list(map(str, argv)), {}, port, root.with_name("adbd.log")) as bubblewrap:
         init = int(Path(f"/proc/{bubblewrap}/task/{bubblewrap}/children").read_text())
         try:
-            yield Path(f"/proc/{init}/root")
+            yield init
         finally:
             # The kernel ends every process in a pid namespace before its init is gone.
             with suppress(ProcessLookupError):

@@ -2,8 +2,7 @@
 
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .daemon import daemon
@@ -12,10 +11,19 @@ from .ports import reserved_port
 from .waiting import wait_until
 
 
-@dataclass(frozen=True)
 class Server:
-    port: int
-    home: Path
+    def __init__(self, port: int, home: Path):
+        self.port, self.home = port, home
+        self._running = ExitStack()
+
+    def start(self) -> None:
+        argv = [str(parts().adb), "server", "nodaemon"]
+        self._running.enter_context(
+            daemon("the adb server", argv, self.env, self.port, self.home / "server.log")
+        )
+
+    def stop(self) -> None:
+        self._running.close()
 
     @property
     def env(self) -> dict[str, str]:
@@ -51,6 +59,8 @@ class Server:
 def running_server(home: Path) -> Iterator[Server]:
     with reserved_port() as port:
         server = Server(port, home)
-        argv = [str(parts().adb), "server", "nodaemon"]
-        with daemon("the adb server", argv, server.env, port, home / "server.log"):
+        server.start()
+        try:
             yield server
+        finally:
+            server.stop()

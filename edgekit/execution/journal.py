@@ -1,0 +1,120 @@
+"""The models that a device has finished, so that neither a retry nor `--resume` runs them again."""
+
+import contextlib
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from edgekit.backends import Backend
+from edgekit.errors import Status, UsageError
+from edgekit.execution.deployment import Candidate
+from edgekit.execution.folder import JOURNAL, RESULTS, OutFolder
+from edgekit.execution.session import Session
+from edgekit.facts import Facts
+from edgekit.findings import Finding
+from edgekit.formats.blob import Blob
+from edgekit.results import Run
+from edgekit.store import Bundle, runner_bundle
+
+
+class Finished(Struct, frozen=True):
+    key: str
+    status: Status
+    runs: tuple[Run, ...]
+    findings: tuple[Finding, ...]
+
+
+class _Stored(Struct):
+    schema: Literal[1]
+    models: dict[str, Finished]
+
+
+class Journal:
+    def __init__(self, out: OutFolder, device: str | None = None, resume: bool = False) -> None:
+        """Without a device, whose folder it would be in, it is only in memory."""
+        self._out, self._path = out, out.device(device) / JOURNAL if device else None
+        self._models = self._read(self._path) if resume and self._path else {}
+        self.inherited = set(self._models)
+        """The models whose results are an earlier job's."""
+
+    @staticmethod
+    def forget_all(out: OutFolder) -> None:
+        """Or a later `--resume` would take an older job's result for a device that this one never reached."""
+        for path in out.root.glob(f"*/{JOURNAL}"):
+            out.remove(path)
+
+    @property
+    def own(self) -> dict[str, Finished]:
+        """What this job has finished."""
+        return {name: each for name, each in self._models.items() if name not in self.inherited}
+
+    def take(self, model: str, key: str) -> Finished | None:
+        """A result that no longer holds is forgotten first, because its files are about to be replaced."""
+        if model in self._models and self._models[model].key != key:
+            del self._models[model]
+            self.inherited.discard(model)
+            self._write()
+        return self._models.get(model)
+
+    def add(self, model: str, finished: Finished) -> None:
+        if finished.status != "error":
+            self._models[model] = finished
+            self._write()
+
+    def _write(self) -> None:
+        if self._path:
+            self._out.write(self._path, msgspec.json.encode(_Stored(1, self._models), enc_hook=str))
+
+    def _read(self, path: Path) -> dict[str, Finished]:
+        """What cannot be read, or has lost its files, is run again."""
+        with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
+            stored = msgspec.json.decode(
+                path.read_bytes(), type=_Stored, dec_hook=lambda _, name: Backend.custom(str(name))
+            )
+            return {name: each for name, each in stored.models.items() if self._is_usable(each)}
+        return {}
+
+    def _is_usable(self, finished: Finished) -> bool:
+        paths = [run.log for run in finished.runs]
+        paths += [each.path for run in finished.runs for each in (*run.inputs, *run.outputs)]
+        has_files = all((self._out.root / path).is_file() for path in paths if path)
+        return has_files and finished.status in ("passed", "failed")
+
+
+def key_of(session: Session, facts: Facts) -> str:
+    """A hash of all that a model's result on a device depends on. Files count by content, not by place."""
+    model, deployment = session.model, session.deployment
+    candidates = [*deployment.candidates[model.name], *filter(None, [deployment.references.get(model.name)])]
+    # The other files are in each candidate's part, as they reach the device.
+    settings = replace(model, path="", libs=(), inputs=None, reference=None).with_paths(_digest)
+    parts = (
+        (session.store.device.serial, facts.platform, facts.model, facts.soc, facts.build),
+        (runner_bundle(facts.platform).folder, session.job.out.relative(session.folder), settings),
+        [_describe(session, each, facts.platform) for each in candidates],
+    )
+    return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str, order="deterministic")).hexdigest()
+
+
+def _describe(session: Session, candidate: Candidate, platform: str) -> list[object]:
+    job, model, entry = session.job, session.model, candidate.entry
+    parts: list[object] = [replace(entry, path=None), candidate.status, candidate.findings]
+    if candidate.status == "passed":
+        path = entry.path or model.path
+        libraries = job.libraries.resolve(entry, job.catalog.runtime(entry.runtime), platform, model.libs)
+        bundles = job.model_bundle(path), job.feed(model, path).bundle, Bundle(libraries.files)
+        parts += [each.folder for each in bundles]
+    return parts
+
+
+def _digest(given: str) -> str:
+    """Of a file, of a job's results, or of a folder of tensors."""
+    path = Path(given, RESULTS) if Path(given, RESULTS).is_file() else Path(given)
+    try:
+        files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
+        return " ".join(Blob.of(each).sha256 for each in files)
+    except (OSError, UsageError):
+        return "unreadable"
