@@ -130,6 +130,8 @@ def deploy_with(
         fleet = context.fleet
         fleet.held, fleet.on_result = held, recording.add
         request = read_request(targets, settings_in(arguments), context.catalog)
+        if recording.is_due:
+            recording.begin()  # only now, because the request may name those results as its baseline
         packages = PackageCache(context.deadline, context.progress, arguments.get("accept_licenses", False))
         job = Job(request, folder, Path(scratch), packages, context.deadline, context.progress)
         job.check_files()

@@ -11,7 +11,7 @@ from edgekit.errors import EdgekitError, Status
 from edgekit.execution.deployment import Deployment
 from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
-from edgekit.execution.journal import Finished, Journal, key_of
+from edgekit.execution.journal import Finished, Journal
 from edgekit.execution.launch import Launcher
 from edgekit.execution.runs import attempts, model_status, summary
 from edgekit.execution.session import Session
@@ -82,7 +82,7 @@ class DeviceWork:
         launcher = Launcher(job, store, str(deployment.folder))
         for model in manifest.models:
             session = Session(job, store, deployment, launcher, model)
-            key = key_of(session, self._facts)
+            key = self._journal.key(session, self._facts)
             self._models[model.name] = self._journal.take(model.name, key) or self._run(session, key)
             self._tell(self._so_far(store, "error", UNFINISHED))
 

@@ -1,6 +1,7 @@
 """The models that a device has finished, so that neither a retry nor `--resume` runs them again."""
 
 import contextlib
+import functools
 import hashlib
 from pathlib import Path
 from typing import Literal
@@ -38,6 +39,7 @@ class Journal:
         """Without a device, whose folder it would be in, it is only in memory."""
         self._out, self._path = out, out.device(device) / JOURNAL if device else None
         self._models = self._read(self._path) if resume and self._path else {}
+        self._digest = functools.cache(_digest)  # this job may replace the files that it was given
         self.inherited = set(self._models)
         """The models whose results are an earlier job's."""
 
@@ -51,6 +53,22 @@ class Journal:
     def own(self) -> dict[str, Finished]:
         """What this job has finished."""
         return {name: each for name, each in self._models.items() if name not in self.inherited}
+
+    def key(self, session: Session, facts: Facts) -> str:
+        """A hash of all that a model's result on a device depends on. Files count by content, not by place."""
+        model, deployment = session.model, session.deployment
+        candidates = [
+            *deployment.candidates[model.name],
+            *filter(None, [deployment.references.get(model.name)]),
+        ]
+        # The other files are in each candidate's part, as they reach the device.
+        settings = replace(model, path="", libs=(), inputs=None, reference=None).with_paths(self._digest)
+        parts = (
+            (session.store.device.serial, facts.platform, facts.model, facts.soc, facts.build),
+            (runner_bundle(facts.platform).folder, session.job.out.relative(session.folder), settings),
+            [_describe(session, each, facts.platform) for each in candidates],
+        )
+        return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str, order="deterministic")).hexdigest()
 
     def take(self, model: str, key: str) -> Finished | None:
         """A result that no longer holds is forgotten first, because its files are about to be replaced."""
@@ -83,20 +101,6 @@ class Journal:
         paths += [each.path for run in finished.runs for each in (*run.inputs, *run.outputs)]
         has_files = all((self._out.root / path).is_file() for path in paths if path)
         return has_files and finished.status in ("passed", "failed")
-
-
-def key_of(session: Session, facts: Facts) -> str:
-    """A hash of all that a model's result on a device depends on. Files count by content, not by place."""
-    model, deployment = session.model, session.deployment
-    candidates = [*deployment.candidates[model.name], *filter(None, [deployment.references.get(model.name)])]
-    # The other files are in each candidate's part, as they reach the device.
-    settings = replace(model, path="", libs=(), inputs=None, reference=None).with_paths(_digest)
-    parts = (
-        (session.store.device.serial, facts.platform, facts.model, facts.soc, facts.build),
-        (runner_bundle(facts.platform).folder, session.job.out.relative(session.folder), settings),
-        [_describe(session, each, facts.platform) for each in candidates],
-    )
-    return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str, order="deterministic")).hexdigest()
 
 
 def _describe(session: Session, candidate: Candidate, platform: str) -> list[object]:
