@@ -19,5 +19,6 @@ int run_command(char **arguments);
 int patch_command(char **arguments);
 int generate_command(char **arguments);
 int execute_command(char **arguments);
+int receive_command(const char *folder);
 
 #endif

@@ -20,58 +20,53 @@ FLAGS = [
     *("-std=gnu11", "-O2", "-g0", "-D_GNU_SOURCE", "-fno-sanitize=all"),
     *("-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"),
 ]
+# Without and with SHA instructions; the runner chooses when it starts.
+CPU_FEATURES = {
+    "aarch64": ("generic+reserve_x18", "generic+reserve_x18+sha2"),
+    "x86_64": ("x86_64", "x86_64+sha+avx2"),
+}
 
 
 def zig(*arguments: str | Path) -> None:
     subprocess.run([sys.executable, "-m", "ziglang", *arguments], check=True, cwd=HERE)
 
 
-def build_linux(cpu: str, program: Path) -> None:
+def algorithms(cpu: str, scratch: str) -> list[Path]:
+    """They call nothing but memcpy and its like, so the same objects suit glibc and bionic."""
+    objects = [Path(scratch, f"{features}.o") for features in CPU_FEATURES[cpu]]
+    for path in objects:
+        target = ("-target", f"{cpu}-linux-none", "-mcpu", path.stem)
+        zig("build-obj", *target, "-OReleaseFast", "-fPIC", "-fstrip", f"-femit-bin={path}", "algorithms.zig")
+    return objects
+
+
+def build_linux(cpu: str, program: Path, scratch: str) -> None:
     # Before glibc 2.34, a library that uses threads can be loaded only into a program linked for them.
-    zig(
-        "cc",
-        "-target",
-        f"{cpu}-linux-gnu.2.27",
-        *FLAGS,
-        "-fPIE",
-        "-pie",
-        "-s",
-        *SOURCES,
-        "-ldl",
-        "-lpthread",
-        "-o",
-        program,
-    )
+    parts = [*SOURCES, *algorithms(cpu, scratch), "-ldl", "-lpthread"]
+    zig("cc", "-target", f"{cpu}-linux-gnu.2.27", *FLAGS, "-fPIE", "-pie", "-s", *parts, "-o", program)
 
 
-def build_android(cpu: str, program: Path) -> None:
+def build_android(cpu: str, program: Path, scratch: str) -> None:
     """Without the NDK: musl's headers give the prototypes, and empty libraries give the linker bionic's names."""
     # x18 is reserved on Android; builtins would turn calls into ones that libc.txt does not list.
     compiler = ["cc", "-c", "-target", f"{cpu}-linux-musl", "-fPIC", "-fno-stack-protector", "-fno-builtin"]
     compiler += ["-D__errno_location=__errno", *(["-mcpu=generic+reserve_x18"] if cpu == "aarch64" else [])]
-    with tempfile.TemporaryDirectory() as scratch:
-        parts = []
-        for source in [*SOURCES, Path("android/start.c")]:
-            parts.append(Path(scratch, "-".join(source.parts)).with_suffix(".o"))
-            zig(*compiler, *FLAGS, source, "-o", parts[-1])
-        for listing in sorted(HERE.glob("android/*.txt")):
-            names = [line for line in listing.read_text().splitlines() if not line.startswith("#")]
-            library = Path(scratch, listing.stem + ".so")
-            library.with_suffix(".c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
-            zig(
-                *compiler,
-                "-w",
-                "-fno-sanitize=all",
-                library.with_suffix(".c"),
-                "-o",
-                library.with_suffix(".o"),
-            )
-            zig("ld.lld", "-shared", "-soname", library.name, library.with_suffix(".o"), "-o", library)
-            parts.append(library)
-        zig(
-            *("ld.lld", "-pie", "-s", "--eh-frame-hdr", "--hash-style=both", "-z", "now"),
-            *("-z", "max-page-size=16384", "--dynamic-linker", "/system/bin/linker64", *parts, "-o", program),
-        )
+    parts = algorithms(cpu, scratch)
+    for source in [*SOURCES, Path("android/start.c")]:
+        parts.append(Path(scratch, "-".join(source.parts)).with_suffix(".o"))
+        zig(*compiler, *FLAGS, source, "-o", parts[-1])
+    for listing in sorted(HERE.glob("android/*.txt")):
+        names = [line for line in listing.read_text().splitlines() if not line.startswith("#")]
+        library = Path(scratch, listing.stem + ".so")
+        code, compiled = library.with_suffix(".c"), library.with_suffix(".o")
+        code.write_text("".join(f"void {name}(void) {{}}\n" for name in names))
+        zig(*compiler, "-w", "-fno-sanitize=all", code, "-o", compiled)
+        zig("ld.lld", "-shared", "-soname", library.name, compiled, "-o", library)
+        parts.append(library)
+    zig(
+        *("ld.lld", "-pie", "-s", "--eh-frame-hdr", "--hash-style=both", "-z", "now"),
+        *("-z", "max-page-size=16384", "--dynamic-linker", "/system/bin/linker64", *parts, "-o", program),
+    )
 
 
 PLATFORMS = {
@@ -84,14 +79,15 @@ PLATFORMS = {
 
 def build(platform: str) -> Path:
     """The platform's runner, built unless it is up to date."""
-    inputs = sorted(path for path in HERE.rglob("*") if path.suffix in (".c", ".h", ".txt", ".py"))
+    inputs = sorted(path for path in HERE.rglob("*") if path.suffix in (".c", ".h", ".zig", ".txt", ".py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
     program, stamp = BUILD / platform / "edgekit-runner", BUILD / platform / "sources.sha256"
     if not (program.exists() and stamp.exists() and stamp.read_text() == digest):
         program.parent.mkdir(parents=True, exist_ok=True)
         builder, cpu = PLATFORMS[platform]
         partial = program.with_suffix(f".{os.getpid()}")
-        builder(cpu, partial)
+        with tempfile.TemporaryDirectory() as scratch:
+            builder(cpu, partial, scratch)
         partial.replace(program)
         stamp.write_text(digest)
     return program

@@ -22,6 +22,8 @@ static const struct {
 };
 
 int main(int count, char **arguments) {
+    /* It loads nothing that could hang, and its input is data, so it goes without the guard. */
+    if (count == 3 && same(arguments[1], "receive")) return receive_command(arguments[2]);
     const char *out = ".";
     int64_t timeout_ms = 600000;
     bool lifeline = false;

@@ -32,7 +32,7 @@ from edgekit.progress import Progress
 from edgekit.resources import CATALOG, DEFAULT_OUT
 from edgekit.results import DeviceResult, Results
 from edgekit.runtimes.cache import PackageCache
-from edgekit.store import runner_bundle
+from edgekit.store import Supply, runner_bundle
 from edgekit.transport import Device
 from edgekit.transport.local import LOCAL
 from edgekit.transport.server import AdbServer
@@ -42,6 +42,8 @@ class DeployArguments(RunArguments, LeaseArguments, total=False):
     out: File
     accept_licenses: bool
     resume: bool
+    verify: bool
+    store_limit: int | str | None
 
 
 def plan(
@@ -125,15 +127,16 @@ def deploy_with(
     with (
         Recording(folder) as recording,
         tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch,
+        Supply(arguments.get("store_limit"), arguments.get("verify", False)) as supply,
     ):
         context = Context(arguments, allowed)
         fleet = context.fleet
-        fleet.held, fleet.on_result = held, recording.add
+        fleet.held, fleet.on_result, supply.shared = held, recording.add, fleet.may_be_many
         request = read_request(targets, settings_in(arguments), context.catalog)
         if recording.is_due:
             recording.begin()  # only now, because the request may name those results as its baseline
         packages = PackageCache(context.deadline, context.progress, arguments.get("accept_licenses", False))
-        job = Job(request, folder, Path(scratch), packages, context.deadline, context.progress)
+        job = Job(request, folder, Path(scratch), packages, context.deadline, context.progress, supply)
         job.check_files()
         recording.begin()
         if not resume:

@@ -89,6 +89,11 @@ leases = together(
     ),
 )
 
+store = together(
+    click.option("--verify", is_flag=True, help="Hash every file anew, here and on the device."),
+    click.option("--store-limit", metavar="SIZE", help="The most to keep on a device. [default: 16G]"),
+)
+
 devices = together(
     click.option(
         "-s",

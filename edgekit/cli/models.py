@@ -15,6 +15,7 @@ from edgekit.cli.settings import settings
 @flags.leases
 @flags.soc
 @settings
+@flags.store
 @flags.accept_licenses
 @flags.resume
 @flags.out
@@ -40,6 +41,7 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 @flags.leases
 @flags.soc
 @settings
+@flags.store
 @flags.accept_licenses
 @flags.resume
 @flags.out

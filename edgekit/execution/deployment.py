@@ -73,7 +73,8 @@ class Deployment:
             *(each for command in self._commands for each in command.bundles),
             own,
         ]
-        self._store.sync(self.installed)
+        caches = [command.cache for command in self._commands if command.cache]
+        self._store.sync(self._runner, self.installed, self._job.supply, caches)
         self.folder = self._store.path(own)
 
     def _add_model(self, model: ManifestModel, manifest: Manifest) -> None:

@@ -18,7 +18,7 @@ from edgekit.progress import Progress
 from edgekit.results import TensorFile
 from edgekit.runtimes.cache import PackageCache
 from edgekit.runtimes.libraries import Libraries
-from edgekit.store import Bundle
+from edgekit.store import Bundle, Supply
 
 
 class Job:
@@ -30,9 +30,10 @@ class Job:
         packages: PackageCache,
         deadline: Deadline,
         progress: Progress,
+        supply: Supply | None = None,
     ) -> None:
         self.request, self.catalog, self.out, self.scratch = request, request.catalog, out, scratch
-        self.deadline, self.progress = deadline, progress
+        self.deadline, self.progress, self.supply = deadline, progress, supply or Supply()
         self.libraries = Libraries(packages, self.catalog.runtimes.values(), scratch)
         self._once = Once()
 
@@ -56,7 +57,7 @@ class Job:
     def model_bundle(self, path: str) -> Bundle:
         model = self.request.model(path)
         files = ({} if model.path.is_dir() else {model.path.name: model.path}) | model.companions
-        return Bundle({name: self._once(file, partial(Blob.of, file)) for name, file in files.items()})
+        return Bundle({name: self._once(file, partial(Blob.lasting, file)) for name, file in files.items()})
 
     def inputs(self, model: ManifestModel) -> Inputs:
         return self._once(_key("inputs", model), lambda: Inputs(self.graph(model), model))

@@ -160,7 +160,7 @@ class Climb:
         self._libraries = loadable(self._verdict.subject)
         self.trace.bundles = [runner_bundle(self._facts.platform), self._bundle]
         self.trace.libraries = {blob.sha256 for blob in self._bundle.files.values()}
-        self._store.sync(self.trace.bundles)
+        self._store.sync(runner_bundle(self._facts.platform), self.trace.bundles)
         return ""
 
     def _push(self, entry: ManifestBackend, model: ModelSpec) -> str:

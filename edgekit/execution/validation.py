@@ -32,8 +32,7 @@ class Validation:
     def result(self) -> DeviceResult:
         subjects = Subjects(self.device, self.facts, self.order.catalog, self.order.deadline)
         drops = tuple(self._drop(given, subjects) for given in self.order.drops)
-        sent = [each.transfer for each in self.climbs]
-        total = Transfer(sum(each.bytes_sent for each in sent), sum(each.files_sent for each in sent))
+        total = sum((each.transfer for each in self.climbs), Transfer())
         return DeviceResult(
             self.serial,
             worst(each.status for each in drops),

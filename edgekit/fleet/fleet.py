@@ -67,6 +67,13 @@ class Fleet:
             raise UsageError(message, "Use one of them.")
 
     @property
+    def may_be_many(self) -> bool:
+        selection = self._selection
+        return (
+            selection.count or len(selection.serials) + 2 * bool(selection.all or selection.selectors)
+        ) > 1
+
+    @property
     def is_chosen(self) -> bool:
         """Whether the user said which devices, by argument or through the environment."""
         return self._selection.names_devices or bool(os.environ.get("ANDROID_SERIAL"))

@@ -11,7 +11,7 @@ class Relay(Device):
     """Passes everything on to a device, under the name that the job knows it by."""
 
     def __init__(self, device: Device, name: str) -> None:
-        self.device, self.serial = device, name
+        self.device, self.serial, self.is_remote = device, name, device.is_remote
 
     def start(self, command: str, deadline: Deadline) -> AbstractContextManager[Process]:
         return self.device.start(command, deadline.guarded(self._check))

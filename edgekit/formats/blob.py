@@ -1,12 +1,15 @@
 """Bytes known by their SHA-256."""
 
+import contextlib
 import hashlib
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from edgekit.errors import UsageError
+from edgekit.formats import hashes
 
 
 @dataclass(frozen=True)
@@ -17,28 +20,51 @@ class Blob:
 
     @classmethod
     def of(cls, source: Path | bytes) -> "Blob":
-        digest, size = hashlib.sha256(), 0
-        for chunk in _read(source):
-            digest.update(chunk)
-            size += len(chunk)
-        return cls(source, size, digest.hexdigest())
+        with _opened(source) as file:
+            return cls(source, *hashes.digest(file))
+
+    @classmethod
+    def lasting(cls, path: Path) -> "Blob":
+        """For a file that later jobs will use too: it is not hashed again until it changes."""
+        with _opened(path) as file:
+            return cls(path, *hashes.remembered_digest(path, file))
+
+    def open(self) -> contextlib.AbstractContextManager[BinaryIO]:
+        return _opened(self.source)
+
+    def read(self, offset: int, size: int) -> bytes:
+        with self.open() as file:
+            file.seek(offset)
+            if len(data := file.read(size)) != size:
+                raise self._changed()
+        return data
 
     def chunks(self) -> Iterator[bytes]:
         """The content; it raises before it ends if the file is no longer what was hashed."""
         digest = hashlib.sha256()
-        for chunk in _read(self.source):
-            digest.update(chunk)
-            yield chunk
+        with self.open() as file:
+            while chunk := file.read(1 << 20):
+                digest.update(chunk)
+                yield chunk
         if digest.hexdigest() != self.sha256:
-            raise UsageError(
-                f"{self.source!s} changed while it was being sent.", "Try again once it is written."
-            )
+            raise self._changed()
+
+    def confirm(self) -> None:
+        """Raises if the file is no longer what was hashed."""
+        if Blob.of(self.source) != self:
+            raise self._changed()
+
+    def _changed(self) -> UsageError:
+        hashes.forget(Path(str(self.source)))
+        return UsageError(
+            f"{self.source!s} changed while it was being sent.", "Try again once it is written."
+        )
 
 
-def _read(source: Path | bytes) -> Iterator[bytes]:
+@contextlib.contextmanager
+def _opened(source: Path | bytes) -> Iterator[BinaryIO]:
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                yield chunk
+            yield file
     except OSError as problem:
         raise UsageError(f"Cannot read {source!s}: {problem.strerror}.", "Check the path.") from None

@@ -14,7 +14,7 @@ from edgekit.facts import Facts
 from edgekit.formats.properties import parse_properties
 from edgekit.probing import parsing
 from edgekit.probing.cpu import parse_cpu
-from edgekit.probing.dump import facts_from_properties
+from edgekit.probing.dump import READ_PROPERTIES, facts_from_properties
 from edgekit.probing.parsing import fields, integer, kilobytes, positive
 from edgekit.probing.platforms import live_platform
 from edgekit.probing.sensors import parse_battery, parse_thermal
@@ -37,6 +37,7 @@ def probe_values(device: Device) -> dict[str, object]:
     """What probe.sh.j2 needs."""
     return {
         "marker": parsing.MARKER,
+        "properties": READ_PROPERTIES,
         "patience_seconds": PATIENCE_SECONDS,
         "is_local": device.serial == LOCAL,
     }

@@ -75,7 +75,7 @@ def _ask(
     store: Store, facts: Facts, probes: Mapping[str, Sequence[str]], deadline: Deadline, patience: float
 ) -> dict[str, Capability]:
     runner = runner_bundle(facts.platform)
-    store.sync([runner])
+    store.sync(runner)
     command = templates.render(
         "drivers.sh.j2",
         marker=parsing.MARKER,

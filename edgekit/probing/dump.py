@@ -6,12 +6,21 @@ from edgekit.catalog.socs import SocCatalog
 from edgekit.facts import Build, Facts
 from edgekit.probing.parsing import positive
 from edgekit.probing.platforms import android_platform
-from edgekit.probing.soc import identify
+from edgekit.probing.soc import PROPERTIES, identify
 
 # Each partition's build.prop has its own spelling of a key; Android makes the plain one from them at boot.
 # The vendor's partitions know the hardware best, but can be several releases behind the system.
 _PRODUCT = ("", "odm.", "vendor.", "product.", "system_ext.", "system.")
 _BUILD = ("", "system.", "product.", "system_ext.", "vendor.", "odm.")
+
+READ_PROPERTIES = "|".join(
+    [
+        *PROPERTIES,
+        "ro.([a-z_]+.)?(product.cpu.[a-z0-9]+|build.(id|fingerprint|version.(sdk|release|security_patch)))",
+        "ro.product.([a-z_]+.)?(manufacturer|model)",
+    ]
+)
+"""A pattern for every key that facts come from. A phone has over a thousand others, which need not be sent."""
 
 
 def facts_from_properties(properties: Mapping[str, str], socs: SocCatalog) -> Facts:

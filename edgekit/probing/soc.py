@@ -67,6 +67,7 @@ _HINTS = {
 }
 # On a virtual phone these describe the computer that runs it, so they never speak for silent properties.
 _COMPUTER = {"pci/accel": _ID, "cpuinfo/model_name": _MODEL}
+PROPERTIES = tuple(key for key in (*_CLUES, *_HINTS) if key.startswith("ro."))
 _PLACEHOLDERS = {"", "unknown", "null", "none", "default", "generic", "n/a"}
 
 

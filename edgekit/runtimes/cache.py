@@ -51,10 +51,10 @@ class PackageCache:
         def verified() -> Blob | None:
             if name not in self.fetch(package):
                 return None
-            blob = Blob.of(folder / name) if (folder / name).is_file() else None
+            blob = Blob.lasting(folder / name) if (folder / name).is_file() else None
             if blob is None or blob.sha256 != _sums(folder)[name]:
                 self._fetch(package, again=True)
-                return Blob.of(folder / name)
+                return Blob.lasting(folder / name)
             return blob
 
         return self._once((folder, name), verified)

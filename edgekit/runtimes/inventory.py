@@ -53,7 +53,7 @@ def take_inventory(origin: Path, scratch: Path) -> list[Library]:
                 offer.name, offer, damage="is a broken link" if not path.exists() else "is not a file"
             )
         try:
-            return Library.of(offer.name, offer, Blob.of(path))
+            return Library.of(offer.name, offer, Blob.lasting(path))
         except UsageError:
             return Library(offer.name, offer, damage="cannot be read")
 

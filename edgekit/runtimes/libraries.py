@@ -243,7 +243,7 @@ class Libraries:
         return elf.fits(platform) if elf else offer.is_alone and ".so" not in offer.name
 
     def _blob(self, offer: Offer) -> Blob:
-        return self._once(offer, lambda: Blob.of(offer.path(self._scratch)))
+        return self._once(offer, lambda: Blob.lasting(offer.path(self._scratch)))
 
     def _packaged(self, package: Package, name: str) -> Blob:
         if blob := self._packages.file(package, name):

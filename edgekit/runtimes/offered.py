@@ -6,14 +6,18 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from edgekit.errors import UsageError
-from edgekit.formats import archive, elf
+from edgekit.formats import archive, elf, hashes
+from edgekit.resources import cache_folder, sweep
 
 _LIBRARY = re.compile(r"(?!\._)(?!.*\.cpython-)[^\\:]+\.so(\.\d+)*")
 _PROGRAM = re.compile(r"[^\\:.]+")
 MAX_FILES = 500_000
+UNPACKED = "unpacked"
+_KEPT_DAYS = 3
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,24 @@ def unpack(offers: Sequence[Offer], scratch: Path) -> None:
 
 
 def _unpacked(offer: Offer, scratch: Path) -> Path:
-    return scratch / "unpacked" / hashlib.sha256(os.fsencode(str(offer))).hexdigest()[:32]
+    return _folder_for(offer.origin, scratch) / _name_for(str(offer.member))
+
+
+@cache
+def _folder_for(packed: Path, scratch: Path) -> Path:
+    """In the cache if a change of the archive would be noticed, so that it is unpacked and hashed only once."""
+    with contextlib.suppress(OSError):
+        if stamp := hashes.stamp(packed.stat()):
+            folder = cache_folder() / UNPACKED / _name_for(f"{packed} {stamp}")
+            folder.mkdir(parents=True, exist_ok=True)
+            os.utime(folder)
+            sweep(folder.parent, _KEPT_DAYS)
+            return folder
+    return scratch / UNPACKED / _name_for(str(packed))
+
+
+def _name_for(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
 
 
 def _walk(folder: Path) -> list[str]:

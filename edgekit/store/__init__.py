@@ -2,5 +2,6 @@
 
 from edgekit.store.bundle import Bundle, runner_bundle
 from edgekit.store.store import Store
+from edgekit.store.supply import Supply
 
-__all__ = ["Bundle", "Store", "runner_bundle"]
+__all__ = ["Bundle", "Store", "Supply", "runner_bundle"]

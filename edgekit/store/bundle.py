@@ -56,4 +56,4 @@ def runner_bundle(platform: str) -> Bundle:
     if not runner_path(platform).is_file():
         message = f"This installation of edgekit lacks its runner for {platform}."
         raise EdgekitError("missing-library", message, "Install it again with pip, which builds the runners.")
-    return Bundle({RUNNER: Blob.of(runner_path(platform))}, executable=True)
+    return Bundle({RUNNER: Blob.lasting(runner_path(platform))}, executable=True)

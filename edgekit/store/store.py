@@ -1,10 +1,13 @@
-"""Brings bundles onto a device, sending only the files that it does not hold already."""
+"""Brings bundles onto a device, sending only what it does not hold already."""
 
 import contextlib
+import itertools
 import posixpath
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from typing import Self
 
 from edgekit import templates
@@ -13,13 +16,18 @@ from edgekit.errors import EdgekitError, FarmError
 from edgekit.formats.blob import Blob
 from edgekit.progress import Progress
 from edgekit.results import Transfer
-from edgekit.store.bundle import Bundle
-from edgekit.transport import Device, DeviceLost, Upload, run_script
+from edgekit.store import records
+from edgekit.store.bundle import RUNNER, Bundle
+from edgekit.store.holdings import Holdings, folder_of
+from edgekit.store.shipment import Shipment
+from edgekit.store.supply import Supply
+from edgekit.transport import Completed, Device, DeviceLost, Upload, run_script
 from edgekit.transport.device import file_error
 
 FORMAT = 1
 _SLOWEST_BYTES_PER_SECOND = 100_000
 _SCRIPT_SECONDS = 60
+_ATTEMPTS = 3
 
 
 class Store:
@@ -27,9 +35,12 @@ class Store:
 
     def __init__(self, device: Device, root: str, deadline: Deadline, progress: Progress) -> None:
         self.device, self.root = device, root
-        self.work = f"{root}/work/{secrets.token_hex(8)}"
+        # The lease's holder sweeps up after earlier holders, which it knows to be gone.
+        self._work = f"work/{'leased-' * device.is_exclusive}{secrets.token_hex(8)}"
+        self.work = f"{root}/{self._work}"
         self.transfer = Transfer()
         self._deadline, self._progress = deadline, progress
+        self._in_use: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -43,37 +54,41 @@ class Store:
     def path(self, bundle: Bundle, name: str = "") -> str:
         return posixpath.join(self.root, bundle.folder, name).rstrip("/")
 
-    def sync(self, bundles: Iterable[Bundle]) -> None:
-        """Each bundle appears whole or not at all, and in this order."""
-        wanted = {bundle.folder: bundle for bundle in bundles}
-        intact = self._script("survey", folders=list(wanted)).split()
-        missing = [bundle for folder, bundle in wanted.items() if folder not in intact]
-        if not missing:
-            return
-        staged = {
-            f"{self.work}/{bundle.folder}/{name}": (blob, bundle)
-            for bundle in missing
-            for name, blob in bundle.files.items()
-        }
-        folders = sorted({posixpath.dirname(path) for path in staged})
-        hashes = sorted({blob.sha256 for blob, _ in staged.values()})
-        held, free_bytes = _read_holdings(self._script("prepare", folders=folders, hashes=hashes))
-        needed = sum(bundle.size + bundle.reserve for bundle in missing)
-        if free_bytes is not None and needed > free_bytes:
-            raise FarmError(
-                "no-space",
-                f"{self.device.serial} has {free_bytes / 1e6:,.1f} MB free, and this needs {needed / 1e6:,.1f} MB.",
-                "Free some space on it; `edgekit clean` removes what edgekit put there.",
-            )
-
-        to_send, copies = {}, []
-        for path, (blob, _) in staged.items():
-            if blob.sha256 in held:
-                copies.append((held[blob.sha256], path))
-            else:
-                held[blob.sha256], to_send[path] = path, blob
-        self._send(to_send, {f"{self.work}/{each.folder}/.edgekit-index": each.index for each in missing})
-        self._script("commit", needed, copies=copies, bundles=missing)
+    def sync(
+        self,
+        runner: Bundle,
+        bundles: Iterable[Bundle] = (),
+        supply: Supply | None = None,
+        caches: Iterable[str] = (),
+    ) -> None:
+        """Each bundle appears whole or not at all, and in this order. `caches` are the paths of other
+        folders that the job will use."""
+        wanted = {bundle.folder: bundle for bundle in (runner, *bundles)}
+        self._in_use |= {*wanted, *(posixpath.relpath(path, self.root) for path in caches)}
+        supply, began = supply or Supply(), time.monotonic()
+        blobs = {blob.sha256: blob for bundle in wanted.values() for blob in bundle.files.values()}
+        doubted: set[str] = set()
+        for attempt in range(_ATTEMPTS):
+            survey = self._script("survey", folders=list(wanted), verify=supply.verify and not attempt)
+            states = {folder: state for state, folder in re.findall(r"(?m)^(proven|sealed) (.*)$", survey)}
+            if states.get(runner.folder) == "sealed":  # it cannot be the judge of itself
+                del states[runner.folder]
+            missing = [bundle for folder, bundle in wanted.items() if folder not in states]
+            unproven = [bundle for folder, bundle in wanted.items() if states.get(folder) == "sealed"]
+            if not (missing or unproven):
+                return
+            if not (differing := self._bring(runner, missing, unproven, supply, doubted)):
+                self.transfer += Transfer(
+                    bytes_stored=sum(each.size for each in missing), seconds=time.monotonic() - began
+                )
+                return
+            for sha256 in differing & blobs.keys():
+                blobs[sha256].confirm()
+            doubted |= differing
+        message = f"Files keep arriving damaged on {self.device.serial}."
+        raise FarmError(
+            "device-files", message, "Try another cable or port; the device's storage may be failing."
+        )
 
     def clean(self) -> int:
         """Removes everything; gives the bytes freed."""
@@ -82,46 +97,110 @@ class Store:
     def transfer_deadline(self, size: int) -> Deadline:
         return self._deadline.within(_SCRIPT_SECONDS + size / _SLOWEST_BYTES_PER_SECOND)
 
-    def _send(self, files: dict[str, Blob], indexes: dict[str, bytes]) -> None:
-        total = sum(blob.size for blob in files.values())
-        self._progress.step(self.device.serial, "sending", total)
-        uploads = [Upload(path, self._counted(blob)) for path, blob in files.items()]
-        uploads += [Upload(path, [index]) for path, index in indexes.items()]
-        self.device.push(uploads, self.transfer_deadline(total))
-        self.transfer = Transfer(self.transfer.bytes_sent + total, self.transfer.files_sent + len(files))
+    def _bring(
+        self, runner: Bundle, missing: list[Bundle], unproven: list[Bundle], supply: Supply, doubted: set[str]
+    ) -> set[str]:
+        """Adds the missing bundles and hashes the unproven ones; or changes nothing, and gives the hashes
+        that files on the device turned out not to have."""
+        arrivals = f"partial/{secrets.token_hex(8)}"
+        holdings = self._prepare(missing)
+        shipment = Shipment(self.device, self.root, arrivals, holdings, supply, doubted, self._deadline)
+        checked = {f"{each.folder}/{name}": blob for each in unproven for name, blob in each.files.items()}
+        program = f"{runner.folder}/{RUNNER}"
+        if runner in missing:
+            program, blob = f"{self._work}/{program}", runner.files[RUNNER]
+            self.device.push(
+                [Upload(f"{self.root}/{program}", blob.chunks(), 0o755)], self.transfer_deadline(blob.size)
+            )
+            self.transfer += Transfer(blob.size, 1)
+            checked[program] = blob
+        for bundle in missing:
+            for name, blob in {} if bundle is runner else bundle.files.items():
+                shipment.add(blob, f"{self._work}/{bundle.folder}", name)
+        self.transfer += Transfer(files_sent=shipment.files_to_send)
 
-    def _counted(self, blob: Blob) -> Iterator[bytes]:
-        for chunk in blob.chunks():
-            yield chunk
-            self._progress.advance(self.device.serial, len(chunk))
+        added = {each.folder: each.size + each.reserve for each in missing}
+        commit = self._render(
+            "commit",
+            bundles=missing,
+            unproven=unproven,
+            emptied=[arrivals, *{folder_of(each.path) for each in holdings.unfinished.values()}],
+            # Without the lease, other jobs may be using what this one does not know of.
+            victims=holdings.over_limit(supply.limit, added, self._in_use)
+            if self.device.is_exclusive
+            else [],
+        )
+        for bundle in missing:
+            shipment.add(Blob.of(bundle.index), f"{self._work}/{bundle.folder}", ".edgekit-index")
+        shipment.add(Blob.of(commit.encode()), self._work, "commit.sh")
+
+        self._progress.step(self.device.serial, "sending", shipment.bytes_to_send)
+        stream = itertools.chain(
+            (records.check(blob.sha256, path) for path, blob in checked.items()),
+            shipment.records(partial(self._progress.advance, self.device.serial)),
+            [records.end()],
+        )
+        command = self._render("receive", program=program, arrivals=arrivals)
+        done = self._feed(
+            command, stream, self.transfer_deadline(sum(each.size for each in missing + unproven))
+        )
+        if done.status == records.EXIT_DIFFERS and (differing := re.findall(r"differs (\w+)", done.stdout)):
+            return set(differing)
+        if done.status in (126, 127) or (done.status and re.search("CANNOT LINK|GLIBC_", done.stderr)):
+            message = f"edgekit's runner does not start on {self.device.serial}: {done.stderr.strip()[-300:]}"
+            fix = "It needs Android 7 or glibc 2.27, and a folder from which programs may be run."
+            raise EdgekitError("wrong-platform", message, fix)
+        self._require_success(done)
+        return set()
+
+    def _prepare(self, missing: Sequence[Bundle]) -> Holdings:
+        """Makes the folders to stage in, and room."""
+        sizes = {blob.sha256: blob.size for bundle in missing for blob in bundle.files.values()}
+        folders = {
+            posixpath.dirname(f"{self._work}/{each.folder}/{name}") for each in missing for name in each.files
+        }
+        victims: Collection[str] | None = ()
+        while True:
+            holdings = Holdings.parse(self._script("prepare", folders=folders, hashes=sizes, victims=victims))
+            holdings.unfinished = {key: start for key, start in holdings.unfinished.items() if key in sizes}
+            needed = sum(each.size + each.reserve for each in missing)
+            needed -= sum(start.size for start in holdings.unfinished.values())
+            if holdings.free_bytes is None or needed <= holdings.free_bytes:
+                return holdings
+            spared = self._in_use | {folder_of(start.path) for start in holdings.unfinished.values()}
+            may_evict = self.device.is_exclusive and not victims
+            if not (victims := holdings.to_free(needed - holdings.free_bytes, spared) if may_evict else None):
+                free = holdings.free_bytes
+                raise FarmError(
+                    "no-space",
+                    f"{self.device.serial} has {free / 1e6:,.1f} MB free, and this needs {needed / 1e6:,.1f} MB.",
+                    "Free some space on it; `edgekit clean` removes what edgekit put there.",
+                )
+
+    def _feed(self, command: str, stream: Iterable[bytes], deadline: Deadline) -> Completed:
+        with self.device.start(command, deadline) as process:
+            for record in stream:
+                process.send(record)
+                self.transfer += Transfer(len(record))
+                process.listen(0)
+                if process.status is not None:
+                    break
+            return process.wait()
 
     def _script(self, name: str, size: int = 0, **values: object) -> str:
-        script = templates.render(
-            f"store/{name}.sh.j2", root=self.root, work=self.work, format=FORMAT, **values
-        )
-        done = run_script(self.device, script, self.transfer_deadline(size))
+        done = run_script(self.device, self._render(name, **values), self.transfer_deadline(size))
         if done.stdout.startswith("newer-format"):
             message = f"The store on {self.device.serial} was written by a newer edgekit."
             raise EdgekitError("device-files", message, "Upgrade edgekit, or run `edgekit clean`.")
-        if done.status:
-            raise file_error(self.device.serial, done.stderr.strip()[-500:] or f"exit status {done.status}")
+        self._require_success(done)
         return done.stdout
 
+    def _render(self, name: str, **values: object) -> str:
+        # A folder's time is that of its last use, and a deployment's must not be later than those of its parts.
+        used = sorted(self._in_use, key=lambda folder: not folder.startswith("deployments/"))
+        values |= {"root": self.root, "work": self._work, "format": FORMAT, "used": used}
+        return templates.render(f"store/{name}.sh.j2", **values)
 
-def _read_holdings(listing: str) -> tuple[dict[str, str], int | None]:
-    """From `prepare`: where the device has an untouched file with each hash, and its free bytes."""
-    held: dict[str, str] = {}
-    untouched: set[str] = set()
-    folder, free_bytes = "", None
-    for line in listing.split("\n"):
-        match line.split(" ", 1):
-            case ["free", figures] if all(each.isdecimal() for each in figures.split(" ")):
-                blocks, _, block_size = figures.partition(" ")
-                free_bytes = int(blocks) * int(block_size or 0)
-            case ["folder", folder]:
-                untouched = set()
-            case ["untouched", stamp]:
-                untouched.add(stamp.partition(" ./")[2])
-            case ["holds", entry] if entry[65:] in untouched:
-                held[entry[:64]] = f"{folder}/{entry[65:]}"
-    return held, free_bytes
+    def _require_success(self, done: Completed) -> None:
+        if done.status:
+            raise file_error(self.device.serial, done.stderr.strip()[-500:] or f"exit status {done.status}")

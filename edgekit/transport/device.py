@@ -21,6 +21,10 @@ class Device(ABC):
     """Each method raises DeviceLost when the link fails or the deadline passes."""
 
     serial: str
+    is_remote = True
+    """Whether there is a link to it, on which bytes are worth saving."""
+    is_exclusive = False
+    """Whether this job has it to itself."""
 
     @abstractmethod
     def start(self, command: str, deadline: Deadline) -> AbstractContextManager[Process]:

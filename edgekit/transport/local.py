@@ -20,6 +20,7 @@ LOCAL = "local"
 
 class LocalDevice(Device):
     serial = LOCAL
+    is_remote = False
 
     def __init__(self) -> None:
         if not sys.platform.startswith("linux"):

@@ -328,4 +328,4 @@ def test_a_runner_that_cannot_start_leaves_the_answers_unknown(rack):
     phone = rack.attach(files={"/system/bin/linker64": b"not a linker"})
     answer = ask(phone, ["host_memory"])["host_memory"]
     assert answer.answer == "unknown"
-    assert answer.reason.startswith("the probe did not run: ")
+    assert answer.reason.startswith("edgekit's runner does not start on ")

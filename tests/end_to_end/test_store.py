@@ -9,37 +9,15 @@ import pytest
 from edgekit.deadline import Deadline
 from edgekit.errors import EdgekitError, FarmError, UsageError
 from edgekit.formats.blob import Blob
-from edgekit.progress import Progress
-from edgekit.store import Bundle, Store
+from edgekit.store import Bundle
 from edgekit.transport import Upload
-from edgekit.transport.adb import AdbDevice
 from edgekit.transport.local import LocalDevice
-from edgekit.transport.server import AdbServer
 from tests import makers, models
 from tests.commands import codes, deploy, edgekit
 from tests.downloads import BLAZEFACE
+from tests.stores import Bench, bundle, on_phone
 
 CPU = ("--backend", "cpu")
-ROOT = "/data/local/tmp/edgekit"
-
-
-class Bench:
-    """A store, and the folder in which this computer sees its files."""
-
-    def __init__(self, device, root, files):
-        self.device, self.root, self.files = device, root, files
-
-    def sync(self, *bundles):
-        with Store(self.device, self.root, Deadline(), Progress()) as store:
-            store.sync(bundles)
-        return store.transfer.bytes_sent
-
-    def content(self, bundle):
-        return {name: (self.files / bundle.folder / name).read_bytes() for name in bundle.files}
-
-
-def on_phone(phone):
-    return Bench(AdbDevice(AdbServer.from_environment(), phone.serial), ROOT, phone.data / "edgekit")
 
 
 @pytest.fixture(params=["phone", "local"])
@@ -49,24 +27,25 @@ def bench(request, tmp_path):
     return Bench(LocalDevice(), str(tmp_path / "a store"), tmp_path / "a store")
 
 
-def bundle(**files):
-    return Bundle({name: Blob.of(data) for name, data in files.items()})
-
-
 def test_only_what_the_device_lacks_is_sent(bench):
-    files = {"weights": b"w" * 5000, "sub/it's é $(x), y": b"g" * 300, "empty": b""}
-    assert bench.sync(bundle(**files)) == 5300
-    assert bench.sync(bundle(**files)) == 0
-    changed = files | {"weights": b"W" * 5000, "copy": files["sub/it's é $(x), y"]}
-    assert bench.sync(bundle(**changed)) == 5000
-    assert bench.content(bundle(**changed)) == changed
-    assert bench.content(bundle(**files)) == files
+    odd = "sub/it's é $(x), y"
+    files = {"weights": os.urandom(50_000), odd: os.urandom(30_000), "empty": b""}
+    bench.sync()
+    assert 80_000 < bench.sync(bundle(**files)).bytes_sent < 84_000
+    assert bench.sync(bundle(**files)).bytes_sent == 0
+    changed = files | {"weights": os.urandom(50_000), "copy": files[odd]}
+    changed["twin"] = changed["weights"]
+    transfer = bench.sync(bundle(**changed))
+    assert (transfer.files_sent, transfer.bytes_stored) == (1, 160_000)
+    assert 50_000 < transfer.bytes_sent < 54_000
+    assert bench.holds(bundle(**changed))
+    assert bench.holds(bundle(**files))
     stored = [path for path in bench.files.rglob("*") if not path.is_dir()]
     assert all(
         not path.is_symlink() and path.stat().st_nlink == 1 and not path.stat().st_mode & 0o022
         for path in stored
     )
-    assert not list((bench.files / "work").iterdir())
+    assert not [*(bench.files / "work").iterdir(), *(bench.files / "partial").iterdir()]
 
 
 def overwrite_keeping_size_and_time(path):
@@ -85,11 +64,11 @@ def test_a_file_damaged_on_the_device_is_sent_again_alone(bench, damage):
     files = {"victim": b"v" * 100, "other": b"o" * 7000}
     bench.sync(bundle(**files))
     damage(bench.files / bundle(**files).folder / "victim")
-    assert bench.sync(bundle(**files)) == 100
-    assert bench.content(bundle(**files)) == files
+    assert bench.sync(bundle(**files)).files_sent == 1
+    assert bench.holds(bundle(**files))
 
 
-@pytest.mark.parametrize("area", ["work", "store"])
+@pytest.mark.parametrize("area", ["work", "store", "partial"])
 def test_nothing_is_written_through_a_link(bench, area):
     (bench.files / "elsewhere").mkdir(parents=True)
     (bench.files / area).symlink_to("elsewhere")
@@ -111,8 +90,8 @@ def test_jobs_that_bring_the_same_files_at_once(bench):
     files = {f"f{i}": os.urandom(20_000) for i in range(100)}
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: bench.sync(bundle(**files)), range(4)))
-    assert bench.content(bundle(**files)) == files
-    assert bench.sync(bundle(**files)) == 0
+    assert bench.holds(bundle(**files))
+    assert bench.sync(bundle(**files)).bytes_sent == 0
 
 
 def test_a_newer_store_is_left_alone(bench):
@@ -154,7 +133,7 @@ def test_a_second_deployment_sends_nothing_and_an_edit_in_disguise_is_noticed(ph
     os.utime(model, ns=(old.st_atime_ns, old.st_mtime_ns))
     assert model.stat().st_size == old.st_size
     done = deploy(model, *CPU)
-    assert old.st_size <= done.device["transfer"]["bytes_sent"] < 20_000
+    assert old.st_size <= done.device["transfer"]["bytes_stored"] < 20_000
     makers.assert_same(done.outputs(), {"y": done.inputs()["x"] + 2})
 
 

@@ -1,6 +1,7 @@
 """The cable: a relay between the adb server and adbd that counts, slows, stalls and breaks."""
 
 import socket
+import struct
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +14,8 @@ from .waiting import wait_until
 
 _CHUNK = 256 * 1024
 _SLICES_PER_SECOND = 50
+_SLACK_SECONDS = 0.001  # makes up for oversleeping; a link that stood idle for longer gains nothing by it
+_HEADER = struct.Struct("<4s8xI8x")
 
 
 class Link:
@@ -20,6 +23,8 @@ class Link:
         self.serial = f"{LOOPBACK}:{port}"
         self.sent = 0  # bytes to the phone
         self.received = 0  # bytes from it
+        self.services: list[str] = []  # each shell command and file transfer that the host opened
+        self.cut_at: int | None = None  # breaks the connection, once, when `sent` gets there
         self.rate: float | None = None  # bytes a second, each way
         self._server = server
         self._port = port
@@ -57,22 +62,31 @@ class Link:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             replies = Thread(target=self._relay_replies, args=(phone, host), daemon=True)
             replies.start()
-            for size in self._forward(host, phone):
-                self.sent += size
+            unread = bytearray()
+            for data in self._forward(host, phone):
+                self.sent += len(data)
+                unread += data
+                self.services += _opened_services(unread)
+                if self.cut_at is not None and self.sent >= self.cut_at:
+                    self.cut_at = None
+                    hang_up(host)
+                    hang_up(phone)
             replies.join()
 
     def _relay_replies(self, phone: socket.socket, host: socket.socket) -> None:
-        for size in self._forward(phone, host):
-            self.received += size
+        for data in self._forward(phone, host):
+            self.received += len(data)
 
-    def _forward(self, source: socket.socket, sink: socket.socket) -> Iterator[int]:
-        """Yields each size before it passes the bytes on, so a counter is never behind their effect."""
+    def _forward(self, source: socket.socket, sink: socket.socket) -> Iterator[bytes]:
+        """Yields the bytes before it passes them on, so a counter is never behind their effect."""
+        due = 0.0
         with suppress(OSError):
             while data := source.recv(self._slice()):
                 if rate := self.rate:
-                    time.sleep(len(data) / rate)
+                    due = max(due, time.monotonic() - _SLACK_SECONDS) + len(data) / rate
+                    time.sleep(max(0, due - time.monotonic()))
                 self._flowing.wait()
-                yield len(data)
+                yield data
                 sink.sendall(data)
         hang_up(source)
         hang_up(sink)
@@ -80,3 +94,14 @@ class Link:
     def _slice(self) -> int:
         rate = self.rate
         return min(_CHUNK, int(rate / _SLICES_PER_SECOND) + 1) if rate else _CHUNK
+
+
+def _opened_services(unread: bytearray) -> Iterator[str]:
+    """Takes the whole packets of adb's transport off the buffer."""
+    while len(unread) >= _HEADER.size:
+        command, size = _HEADER.unpack_from(unread)
+        if len(unread) < _HEADER.size + size:
+            return
+        if command == b"OPEN":
+            yield unread[_HEADER.size : _HEADER.size + size].decode(errors="replace")
+        del unread[: _HEADER.size + size]

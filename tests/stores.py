@@ -1,0 +1,46 @@
+"""A device's store, used without the rest of edgekit."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgekit.catalog import Catalog
+from edgekit.deadline import Deadline
+from edgekit.fleet.lease import Lease
+from edgekit.formats.blob import Blob
+from edgekit.progress import Progress
+from edgekit.store import Bundle, Store, Supply, runner_bundle
+from edgekit.transport import Device
+from edgekit.transport.adb import AdbDevice
+from edgekit.transport.server import AdbServer
+
+
+@dataclass
+class Bench:
+    device: Device
+    root: str
+    files: Path
+    """The store's folder as this computer sees it."""
+    platform: str = "linux-x86_64"
+
+    def sync(self, *bundles, supply=None, device=None):
+        with Store(device or self.device, self.root, Deadline(), Progress()) as store:
+            store.sync(runner_bundle(self.platform), bundles, supply)
+        return store.transfer
+
+    def sync_leased(self, *bundles, limit=None):
+        with Lease(self.device, Catalog().socs, Deadline()) as lease:
+            assert lease.wait(60)
+            return self.sync(*bundles, supply=Supply(limit), device=lease)
+
+    def holds(self, bundle):
+        paths = {self.files / bundle.folder / name: blob for name, blob in bundle.files.items()}
+        return all(path.is_file() and Blob.of(path).sha256 == blob.sha256 for path, blob in paths.items())
+
+
+def on_phone(phone):
+    device = AdbDevice(AdbServer.from_environment(), phone.serial)
+    return Bench(device, "/data/local/tmp/edgekit", phone.data / "edgekit")
+
+
+def bundle(area="store", **files):
+    return Bundle({name: Blob.of(data) for name, data in files.items()}, area)
