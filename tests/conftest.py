@@ -8,6 +8,7 @@ import pytest
 
 from tests import downloads
 from tests.virtual_phone import Rack, confined_command, is_confined, parts
+from tests.virtual_phone.hosts import host_parts
 
 ADB_VARIABLES = (
     "ANDROID_SERIAL",
@@ -24,6 +25,7 @@ def pytest_cmdline_main(config):
     if capture := config.pluginmanager.getplugin("capturemanager"):
         capture.stop_global_capturing()
     parts()
+    host_parts()
     environment = {name: value for name, value in os.environ.items() if name not in ADB_VARIABLES}
     command = confined_command([sys.executable, "-m", "pytest", *config.invocation_params.args])
     os.execvpe(command[0], command, environment | downloads.prepare())

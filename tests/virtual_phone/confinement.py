@@ -9,6 +9,8 @@ from pathlib import Path
 from .errors import BenchError
 
 _INIT = Path(__file__).with_name("namespace_init.py")
+CABLE_PREFIX = "bench-"
+"""Of the interfaces that lead to a host, whose namespaces lie inside these."""
 
 
 def confined_command(argv: Sequence[str | Path]) -> list[str]:
@@ -21,7 +23,7 @@ def confined_command(argv: Sequence[str | Path]) -> list[str]:
 
 
 def is_confined() -> bool:
-    interfaces = [name for _, name in socket.if_nameindex()]
+    interfaces = [name for _, name in socket.if_nameindex() if not name.startswith(CABLE_PREFIX)]
     return interfaces == ["lo"] and _under_our_init() and _vsock_is_denied()
 
 

@@ -1,0 +1,125 @@
+"""A rack's host: namespaces inside the bench's, with OpenSSH's sshd, an adb server and phones of their own."""
+
+import json
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .apt import Apt
+from .confinement import CABLE_PREFIX, confined_command, is_confined
+from .errors import BenchError, output_of
+from .parts import cached, tool_command
+from .ports import reserved_port
+
+USER = "rack"
+SSH_PORT = 2222
+_PACKAGES = ("openssh-server", "openssh-client", "iproute2")
+_ROOT = Path(__file__).parents[2]
+
+
+def host_parts() -> Path:
+    def fetch(tree: Path, scratch: Path) -> None:
+        apt = Apt(scratch / "apt")
+        apt.unpack(apt.with_dependencies(_PACKAGES), tree)
+
+    return cached(_PACKAGES, fetch)
+
+
+def ip(*arguments: object) -> None:
+    command = tool_command(host_parts(), "bin/ip")
+    output_of(*command, *map(str, arguments), fix="The bench's hosts need a kernel with veth.")
+
+
+@dataclass(frozen=True)
+class Host:
+    address: str
+    home: Path
+    adb_port: int
+    phones: dict[str, Path]  # each one's /data/local/tmp, by serial
+    _cable: str
+    _process: subprocess.Popen[str]
+
+    @property
+    def received(self) -> int:
+        """The bytes that have gone down its cable, by the kernel's count."""
+        rows = (line.replace(":", " ").split() for line in Path("/proc/net/dev").read_text().splitlines())
+        return next(int(row[9]) for row in rows if row[0] == self._cable)
+
+    def plug(self, is_in: bool) -> None:
+        """When it is pulled, neither end is told."""
+        ip("link", "set", "dev", self._cable, "up" if is_in else "down")
+
+    def power_off(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+class Hosts:
+    """`ssh_config` has the key that every host accepts, and `bin` the ssh client."""
+
+    def __init__(self, folder: Path):
+        self._folder = Path(folder).resolve()
+        self._running = ExitStack()
+        self.ssh_config, self.key, self.bin = (self._folder / name for name in ("ssh_config", "key", "bin"))
+
+    def __enter__(self) -> "Hosts":
+        if not is_confined():
+            raise BenchError("A host's phones ask for no key. Start this program with `confined_command`.")
+        self.bin.mkdir(parents=True)
+        (self.bin / "ssh").write_text(
+            f'#!/bin/sh\nexec {shlex.join(tool_command(host_parts(), "usr/bin/ssh"))} "$@"\n'
+        )
+        (self.bin / "ssh").chmod(0o755)
+        for key in (self.key, self._folder / "host_key"):
+            keygen = tool_command(host_parts(), "usr/bin/ssh-keygen")
+            output_of(*keygen, "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", key, fix="Is the disk full?")
+        (self._folder / "known_hosts").write_text(f"* {(self._folder / 'host_key.pub').read_text()}")
+        self.ssh_config.write_text(
+            f'UserKnownHostsFile "{self._folder}/known_hosts"\nGlobalKnownHostsFile /dev/null\n'
+            f'IdentityFile "{self._folder}/no-key"\nIdentitiesOnly yes\nIdentityAgent none\n'
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def start(self, phones: Sequence[Mapping[str, str]], *, hidden: Sequence[Path] = ()) -> Host:
+        """A phone for each set of properties. A login finds the `hidden` folders empty."""
+        return self._running.enter_context(self._host(phones, hidden))
+
+    @contextmanager
+    def _host(self, phones: Sequence[Mapping[str, str]], hidden: Sequence[Path]) -> Iterator[Host]:
+        with reserved_port() as number:  # no other test has it, so it can name the cable and the network
+            folder, cable = self._folder / f"host-{number}", f"{CABLE_PREFIX}{number}"
+            near, far = (f"10.{number >> 8}.{number & 255}.{end}" for end in (1, 2))
+            (folder / "home").mkdir(parents=True)
+            wishes = {
+                "folder": str(folder),
+                "phones": phones,
+                "hidden": list(map(str, hidden)),
+                "address": far,
+            }
+            command = [sys.executable, "-m", f"{__package__}.host_main", json.dumps(wishes)]
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            with subprocess.Popen(confined_command(command), cwd=_ROOT, **pipes) as process:
+                try:
+                    told = _next_line(process)
+                    ip("link", "add", "name", cable, "type", "veth", "peer", "eth0", "netns", process.pid)
+                    ip("address", "add", f"{near}/30", "dev", cable)
+                    ip("link", "set", "dev", cable, "up")
+                    print(file=process.stdin, flush=True)
+                    _next_line(process)
+                    disks = {serial: Path(path) for serial, path in told["phones"].items()}
+                    yield Host(far, folder / "home", told["adb_port"], disks, cable, process)
+                finally:
+                    process.kill()
+
+
+def _next_line(process: subprocess.Popen[str]) -> dict:
+    if line := process.stdout.readline():
+        return json.loads(line)
+    raise BenchError("A host did not start; its error is above.")
