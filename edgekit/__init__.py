@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from edgekit.api.devices import clean, devices, probe
     from edgekit.api.explain import explain
+    from edgekit.api.farm import farm
     from edgekit.api.lease import LeasedDevice, lease
     from edgekit.api.models import demo, deploy, plan
     from edgekit.api.report import report
@@ -58,6 +59,7 @@ __all__ = [
     "deploy",
     "devices",
     "explain",
+    "farm",
     "fetch_runtime",
     "lease",
     "list_runtimes",
@@ -82,6 +84,7 @@ _HOMES = (
     "api.lease",
     "api.models",
     "api.validate",
+    "api.farm",
 )
 
 

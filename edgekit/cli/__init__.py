@@ -4,6 +4,7 @@ import click
 
 from edgekit.cli.devices import clean, devices, probe
 from edgekit.cli.explain import explain
+from edgekit.cli.farm import farm
 from edgekit.cli.models import demo, deploy, plan
 from edgekit.cli.report import report
 from edgekit.cli.runtimes import runtimes
@@ -28,7 +29,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, devices, probe, plan, deploy, validate, explain, report, runtimes, clean],
+    commands=[demo, devices, probe, plan, deploy, farm, validate, explain, report, runtimes, clean],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="edgekit")

@@ -61,3 +61,9 @@ def test_a_wheel_built_from_a_git_url_runs_the_demo(rack, own_cache, tmp_path):
     shown = run("env/bin/edgekit", "demo", env=environment)
     assert "passed: edgekit-out/results.json" in shown
     assert "No device is attached" in shown
+
+    # The plugin is found by its entry point, and naming it as well does no harm.
+    Path("test_own.py").write_text("def test_own(edgekit_device): assert edgekit_device.serial == 'local'")
+    for named in ([], ["-p", "edgekit.pytest_plugin"]):
+        command = ["env/bin/pytest", "test_own.py", "--edgekit-serial=local", "-W", "error", *named]
+        assert "1 passed" in run(*command, env=environment)

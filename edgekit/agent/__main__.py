@@ -1,0 +1,80 @@
+"""Its standard input and output are the channel to the job, and it ends when that does."""
+
+import contextlib
+import os
+import signal
+import threading
+import traceback
+
+from edgekit.agent.stock import Stock
+from edgekit.errors import EdgekitError, FarmError
+from edgekit.racks.channel import Channel
+from edgekit.racks.messages import GREETING, Done, Order, Outcome, Piece, Wanted, below, own_version
+from edgekit.results import Results
+
+_FIRST_WORD_SECONDS = 60
+
+
+def main() -> None:
+    stock = Stock()
+    with contextlib.suppress(PermissionError):  # under sshd it leads a session already
+        os.setpgid(0, 0)
+    signal.signal(signal.SIGTERM, lambda *_: None)
+
+    def end() -> None:
+        """With every worker, which frees their leases, whatever the tests are in the middle of."""
+        os.killpg(0, signal.SIGTERM)
+        stock.close()
+        os.killpg(0, signal.SIGKILL)
+
+    def end_with_the_job() -> None:
+        with contextlib.suppress(OSError, ValueError):
+            while True:
+                channel.receive()  # heartbeats, and the files that a full disk could not take
+        end()
+
+    # Nothing that the tests read or print may touch the channel.
+    source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sink.write(GREETING + f"{own_version()}\n".encode())
+    sink.flush()
+    channel = Channel(source, sink, _FIRST_WORD_SECONDS, end)
+    listener = threading.Thread(target=end_with_the_job)
+    try:
+        order = channel.expect(Order)
+        channel.timeout = order.timeout
+        try:
+            try:
+                _receive_files(channel, order, stock)
+            finally:
+                listener.start()
+            from edgekit.agent.session import run_tests
+
+            run_tests(channel, order, stock.job)
+        except EdgekitError as problem:
+            channel.send(Outcome(Results(1, problem.status, (problem.finding,))))
+        stock.close()
+        channel.send(Done())
+        listener.join()
+    except BaseException:
+        traceback.print_exc()
+        end()
+
+
+def _receive_files(channel: Channel, order: Order, stock: Stock) -> None:
+    try:
+        stock.open()
+        wanted = tuple(each for each in set(order.files.values()) if not stock.has(each))
+        channel.send(Wanted(wanted))
+        for _ in wanted:
+            stock.put(channel.rest_of(channel.expect(Piece)))
+        for name, sha256 in order.files.items():
+            stock.place(sha256, below(stock.job, name))
+    except OSError as problem:
+        fix = "Free some space there, or set EDGEKIT_CACHE under 'env' in the file of hosts."
+        raise FarmError("host-files", f"Cannot keep the job's files: {problem}.", fix) from None
+
+
+if __name__ == "__main__":
+    main()

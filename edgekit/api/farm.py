@@ -1,0 +1,141 @@
+"""A job on many hosts."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+from edgekit.api.arguments import Context, File, Files, listed, paths
+from edgekit.api.report import report
+from edgekit.api.settings import settings_in
+from edgekit.deadline import TICK
+from edgekit.errors import UsageError
+from edgekit.execution.folder import OutFolder
+from edgekit.findings import error
+from edgekit.formats.blob import Blob
+from edgekit.planning.inputs import Inputs
+from edgekit.planning.planner import portable_models
+from edgekit.planning.request import read_request
+from edgekit.racks.cargo import Cargo, mirrored
+from edgekit.racks.hosts import read_hosts
+from edgekit.racks.messages import Order
+from edgekit.racks.visit import Visit
+from edgekit.resources import DEFAULT_OUT
+from edgekit.results import Results
+from edgekit.spec import Settings
+
+_FORWARDED = ("soc", "wait", "reconnect")
+_ARGUMENTS = (
+    *Settings.__struct_fields__,
+    *_FORWARDED,
+    "serials",
+    "all_devices",
+    "select",
+    "catalog",
+    "progress",
+)
+
+
+def farm(
+    hosts: File,
+    target: Files = (),
+    *,
+    pytest: Sequence[str] | None = None,
+    send: Files = (),
+    out: File = DEFAULT_OUT,
+    accept_licenses: bool = False,
+    **arguments: Any,
+) -> Results:
+    """Deploys the target, or runs pytest with these arguments, on every phone of every host in the file.
+
+    The other arguments are those of `deploy`. Tests get the current folder, or else what `send` names. Bad
+    input raises UsageError; whatever goes wrong on a host is in the results.
+    """
+    context, settings = Context(arguments, _ARGUMENTS), settings_in(arguments)
+    rack, folder, cargo = read_hosts(Path(hosts)), OutFolder(Path(out)), Cargo()
+    if pytest is None:
+        if paths(send):
+            raise UsageError("--send is for tests; a target's files are sent anyway.", "Remove it.")
+        request = read_request(paths(target), settings, context.catalog)
+        for model in portable_models(request):
+            Inputs(request.model(model.path).graph(model.signature), model)
+        cargo.add_request(request)
+    elif paths(target) or settings != Settings():
+        raise UsageError("Tests cannot go with a target or its settings.", "Give those in the tests.")
+    else:
+        for path in paths(send) or [Path()]:
+            cargo.add_project(path, folder.root)
+    catalog = tuple(map(cargo.add, context.catalog.user_folders))
+
+    blobs, serials, soc = cargo.blobs(), tuple(listed(arguments.get("serials", ()))), arguments.get("soc")
+    flags = [f"--edgekit-{name}={arguments[name]}" for name in _FORWARDED if arguments.get(name) is not None]
+    flags += ["--edgekit-accept-licenses"] * accept_licenses
+    order = Order(
+        files={name: blob.sha256 for name, blob in blobs.items()},
+        folder="." if pytest is None else mirrored(Path()),
+        arguments=(*flags, *(["test_deploy.py"] if pytest is None else map(_portable, listed(pytest)))),
+        serials=serials,
+        select=tuple(listed(arguments.get("select", ()))),
+        soc=soc,
+        catalog=catalog,
+    )
+    visits = [Visit(host, order, folder, context.progress) for host in rack]
+    try:
+        _run_all(visits, {blob.sha256: blob for blob in blobs.values()}, one_test_each=pytest is None)
+    except BaseException:
+        # What has arrived is kept, and an earlier job's report must not pass for this one's.
+        cut = error("interrupted", "The job was interrupted.", "Run it again.")
+        report([*_parts(visits), Results(1, "error", (cut,))], out=out)
+        raise
+    return report([*_parts(visits), *_gaps(visits, serials)], out=out)
+
+
+def _run_all(visits: list[Visit], blobs: dict[str, Blob], one_test_each: bool) -> None:
+    with ThreadPoolExecutor(len(visits)) as pool:
+        futures = {pool.submit(visit.run, blobs, one_test_each) for visit in visits}
+        try:
+            while futures:
+                done, futures = wait(futures, TICK)  # in slices, or Ctrl-C would not get through on Windows
+                for future in done:
+                    future.result()
+        except BaseException:
+            for visit in visits:
+                visit.cancel()
+            raise
+
+
+def _portable(argument: str) -> str:
+    """An absolute path means nothing on a host."""
+    path, mark, test = argument.partition("::")
+    is_ours = Path(path).is_absolute() and Path(path).is_relative_to(Path.cwd())
+    return Path(os.path.relpath(path)).as_posix() + mark + test if is_ours else argument
+
+
+def _parts(visits: list[Visit]) -> list[Results]:
+    """By host and then by serial, whichever finished first."""
+    return [
+        part
+        for visit in visits
+        for part in sorted(visit.parts, key=lambda part: [each.serial for each in part.devices or ()])
+    ]
+
+
+def _gaps(visits: list[Visit], serials: Iterable[str]) -> Iterator[Results]:
+    """A job that missed a device that was named, or ran on none, is never green."""
+    found, parts = {each.serial for visit in visits for each in visit.phones}, _parts(visits)
+    for serial in serials:
+        if serial not in found:
+            missing = error(
+                "no-device", f"No host has a device {serial}.", "Attach it, or change the selection."
+            )
+            yield Results(1, "error", (missing,))
+    if any(part.devices or part.status != "passed" for part in parts):
+        return
+    if found:
+        problem = UsageError(
+            "No test used a device.", "Give the tests the fixture edgekit_device or edgekit_deploy."
+        )
+        yield Results(1, "invalid", (problem.finding,))
+    elif not serials:
+        yield Results(1, "error", (error("no-device", "No host has a matching device.", "Change --select."),))

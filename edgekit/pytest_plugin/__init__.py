@@ -1,0 +1,91 @@
+"""The pytest plugin; see docs/pytest.md.
+
+pytest loads it in every run, so it imports the rest of edgekit only once a test asks for a device.
+"""
+
+from collections.abc import Callable, Generator, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from edgekit.pytest_plugin import options
+from edgekit.pytest_plugin.recorder import Recorder
+
+if TYPE_CHECKING:
+    from edgekit.pytest_plugin.device import DeviceUnderTest
+    from edgekit.pytest_plugin.outcomes import Trial
+    from edgekit.results import Results
+
+_FIXTURE = "edgekit_device"
+_TRIAL: "pytest.StashKey[Trial]" = pytest.StashKey()
+_GROUPED = "edgekit_grouped"
+_MARKERS = (
+    "edgekit_soc(*names): skip devices that have none of these SoCs or vendors.",
+    "edgekit_backend(*names, runtime='litert', model=None): skip devices that lack one of these backends.",
+)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.declare(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    """`-n` alone would have the workers queue for each other's devices."""
+    is_undecided = config.getoption("numprocesses", None) and config.getoption("dist") == "no"
+    if is_undecided and any(options.devices(config).values()):
+        config.option.dist = "loadgroup"
+    return (yield)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    """A worker knows only the command line."""
+    node.workerinput[_GROUPED] = node.config.getoption("dist") == "loadgroup"
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for name in ("wait", "reconnect"):
+        options.seconds(config, name)
+    for line in _MARKERS:
+        config.addinivalue_line("markers", line)
+    if worker := getattr(config, "workerinput", None):
+        config.option.loadgroup = config.option.loadgroup or worker.get(_GROUPED, False)
+    elif not any(isinstance(each, Recorder) for each in config.pluginmanager.get_plugins()):
+        config.pluginmanager.register(Recorder())
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if _FIXTURE in metafunc.fixturenames:
+        from edgekit.pytest_plugin.choice import parameters
+
+        metafunc.parametrize(_FIXTURE, parameters(metafunc.config), indirect=True)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)  # outermost, so that xfail cannot excuse the farm
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if trial := item.stash.get(_TRIAL, None):
+        trial.conclude(report, call.excinfo.value if call.excinfo else None)
+    return report
+
+
+@pytest.fixture
+def edgekit_device(request: pytest.FixtureRequest) -> "Iterator[DeviceUnderTest]":
+    """A device that is leased for the length of the test. The test runs once for each selected device."""
+    from edgekit.pytest_plugin.device import leased
+    from edgekit.pytest_plugin.outcomes import Trial
+
+    if not hasattr(request, "param"):
+        pytest.fail(f"Name {_FIXTURE} among the test's arguments, so that it runs on each device.", False)
+    trial = request.node.stash[_TRIAL] = Trial(request.param)
+    with leased(request.node, trial) as device:
+        yield device
+
+
+@pytest.fixture
+def edgekit_deploy(edgekit_device: "DeviceUnderTest") -> "Callable[..., Results]":
+    """Deploys to `edgekit_device`, and fails the test with the findings unless that passed."""
+    return edgekit_device.deploy

@@ -1,0 +1,54 @@
+"""Assertions on results. One that fails prints the findings with their fixes."""
+
+from edgekit.backends import Backend
+from edgekit.findings import Finding
+from edgekit.reports import terminal
+from edgekit.results import Results
+
+
+class NotPassed(AssertionError):
+    """The model, its libraries or a gate failed."""
+
+
+class NotJudged(Exception):
+    """The farm failed, or a gate was inconclusive. The plugin makes an error of it, not a failure."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(explained(f"The status is '{results.status}'.", results))
+        self.status = results.status
+
+
+def assert_passed(results: Results) -> None:
+    __tracebackhide__ = True
+    if results.status in ("error", "inconclusive"):
+        raise NotJudged(results)
+    if results.status != "passed":
+        raise NotPassed(explained("The deployment failed.", results))
+
+
+def assert_ran_on(results: Results, backend: str) -> None:
+    """It passed, and this backend worked for every model."""
+    __tracebackhide__ = True
+    assert_passed(results)
+    runs = [run for device in results.devices or () for run in device.runs or ()]
+    served = {run.model for run in runs if run.backend == Backend.parse(backend) and run.status == "passed"}
+    if others := [run for run in runs if run.selected and run.model not in served]:
+        told = " and ".join(f"{run.model} ran on the {run.backend}" for run in others)
+        raise AssertionError(explained(f"Expected the {backend}, but {told}.", results))
+    if not served:
+        raise AssertionError(explained(f"Expected the {backend}, but nothing ran.", results))
+
+
+def assert_finding(results: Results, code: str) -> Finding:
+    """Gives the first finding with this code: the job's, a device's or a run's."""
+    __tracebackhide__ = True
+    devices = results.devices or ()
+    found = [*results.findings, *(each for device in devices for each in device.findings)]
+    found += [each for device in devices for run in device.runs or () for each in run.findings]
+    if first := next((each for each in found if each.code == code), None):
+        return first
+    raise AssertionError(explained(f"Expected a finding '{code}', and there is none.", results))
+
+
+def explained(headline: str, results: Results) -> str:
+    return "\n".join([headline, *(each.plain for each in terminal.findings(results))]).strip()

@@ -1,0 +1,60 @@
+"""The devices that a session's tests run on."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pytest
+from filelock import FileLock
+
+from edgekit.api.arguments import Context
+from edgekit.errors import EdgekitError
+from edgekit.pytest_plugin import options
+from edgekit.results import DeviceResult, Results, worst
+from edgekit.saved import read_results
+
+_FOUND = pytest.StashKey[Results]()
+
+
+def find(arguments: Mapping[str, Any]) -> Results:
+    """The selected devices with their facts, or why there are none. A busy device is not waited for."""
+    try:
+        fleet = Context(arguments, arguments).fleet
+        return fleet.visit(lambda device, facts: DeviceResult(device.serial, "passed", (), facts=facts))
+    except EdgekitError as problem:
+        return Results(1, problem.status, (problem.finding,))
+
+
+def parameters(config: pytest.Config) -> list[Any]:
+    """Results with one device each. For devices that could not be looked for, one more makes an error."""
+    if _FOUND not in config.stash:
+        config.stash[_FOUND] = _agreed(config)
+    found = config.stash[_FOUND]
+    errors = tuple(each for each in found.findings if each.severity == "error")
+    has_xdist = hasattr(config.option, "dist")
+    chosen = [
+        pytest.param(
+            Results.of([device], (each for each in found.findings if each not in errors)),
+            id=f"{device.serial}@{device.host}" if device.host else device.serial,
+            marks=[pytest.mark.xdist_group(f"edgekit-{number}")] if has_xdist else [],
+        )
+        for number, device in enumerate(found.devices or ())
+    ]
+    if errors or not chosen:
+        chosen.append(pytest.param(Results(1, worst([found.status, "error"]), errors), id="no-device"))
+    return chosen
+
+
+def _agreed(config: pytest.Config) -> Results:
+    """xdist stops if its workers collect different tests, so the first of them looks for all."""
+    arguments = options.devices(config) | options.knowledge(config)
+    if servers := options.value(config, "server"):
+        arguments["servers"] = servers
+    worker = getattr(config, "workerinput", None)
+    if not (worker and config.option.basetemp):
+        return find(arguments)
+    shared = Path(config.option.basetemp).with_name(f"edgekit-devices-{worker['testrunuid']}.json")
+    with FileLock(shared.with_suffix(".lock")):
+        if not shared.exists():
+            shared.write_bytes(find(arguments).to_json())
+        return read_results(shared)

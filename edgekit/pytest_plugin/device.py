@@ -1,0 +1,74 @@
+"""What the fixture `edgekit_device` gives."""
+
+import contextlib
+import hashlib
+import itertools
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from edgekit.api.arguments import Files
+from edgekit.api.lease import LeasedDevice, lease
+from edgekit.catalog import Catalog
+from edgekit.pytest_plugin import options
+from edgekit.pytest_plugin.assertions import NotJudged, assert_passed
+from edgekit.pytest_plugin.needs import unmet
+from edgekit.pytest_plugin.outcomes import Trial
+from edgekit.reports.merging import with_paths
+from edgekit.results import Results
+
+
+class DeviceUnderTest:
+    """A leased device whose deployments go into the session's report."""
+
+    def __init__(self, device: LeasedDevice, item: pytest.Item, trial: Trial) -> None:
+        self.serial, self.facts, self.shell = device.serial, device.facts, device.shell
+        self._device, self._config, self._trial = device, item.config, trial
+        name = re.sub(r"\W+", "_", item.name.partition("[")[0])[:60]
+        folder = f"{name}-{hashlib.sha256(item.nodeid.encode(errors='replace')).hexdigest()[:8]}"
+        self._folders = (f"{folder}-{count}" if count > 1 else folder for count in itertools.count(1))
+
+    def deploy(self, target: Files = (), *, check: bool = True, **arguments: Any) -> Results:
+        """As `edgekit.deploy`. Without `check`, a failed deployment is for the test to judge.
+
+        The paths in the results are relative to `out`.
+        """
+        __tracebackhide__ = True
+        if "out" in arguments:
+            raise TypeError(
+                "Each deployment has a folder of its own. Choose their parent with --edgekit-out."
+            )
+        arguments.setdefault("accept_licenses", options.value(self._config, "accept_licenses"))
+        arguments = options.seconds(self._config, "reconnect") | arguments
+        folder = next(self._folders)
+        results = self._device.deploy(target, out=self.out / folder, **arguments)
+        results = with_paths(results, lambda path: posixpath.normpath(f"{folder}/{path}"))
+        self._trial.deployments.append(results)
+        if check or results.status == "error":
+            assert_passed(results)
+        return results
+
+    @property
+    def out(self) -> Path:
+        return options.out(self._config)
+
+    def __repr__(self) -> str:
+        return f"<device {self.serial}>"
+
+
+@contextlib.contextmanager
+def leased(item: pytest.Item, trial: Trial) -> Iterator[DeviceUnderTest]:
+    found, knowledge = trial.device, options.knowledge(item.config)
+    if not (found and found.facts) or trial.chosen.status != "passed":
+        trial.deployments.append(trial.chosen)
+        raise NotJudged(trial.chosen)
+    if reasons := list(unmet(item, found.facts, Catalog(knowledge["catalog"]))):
+        pytest.skip(f"{found.serial}: {'; '.join(reasons)}")
+    with lease(
+        found.serial, server=found.host, **options.seconds(item.config, "wait"), **knowledge
+    ) as device:
+        yield DeviceUnderTest(device, item, trial)

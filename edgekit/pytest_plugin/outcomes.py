@@ -1,0 +1,75 @@
+"""A test's outcome as results. They travel on pytest's reports, which xdist brings back from its workers."""
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from edgekit.backends import Backend
+from edgekit.errors import EdgekitError, FarmError, Status
+from edgekit.findings import Finding, error, info
+from edgekit.pytest_plugin.assertions import NotJudged, NotPassed, explained
+from edgekit.pytest_plugin.recorder import ATTACHED, Report
+from edgekit.reports import terminal
+from edgekit.reports.merging import merged
+from edgekit.reports.text import clipped, printable
+from edgekit.results import Results
+
+
+class Trial:
+    """One test on one device."""
+
+    def __init__(self, chosen: Results) -> None:
+        self.chosen = chosen
+        self.device = chosen.devices[0] if chosen.devices else None
+        self.deployments: list[Results] = []
+
+    def conclude(self, report: pytest.TestReport, problem: BaseException | None) -> None:
+        """After each phase. The test decides the status: it may have wanted its deployment to fail."""
+        deployments, self.deployments = self.deployments, []
+        if report.passed and report.when != "call" and not deployments:
+            return
+        whole = merged([self.chosen, *deployments])
+        status: Status = "failed" if report.failed else "passed"
+        own: list[Finding] = []
+        if isinstance(problem, NotJudged):
+            status = problem.status
+            _as_error(report, str(problem))
+        elif isinstance(problem, FarmError):
+            status, own = problem.status, [problem.finding]
+            _as_error(report, terminal.finding(problem.finding).plain)
+        elif report.failed and isinstance(problem, EdgekitError):
+            status, own = problem.status, [problem.finding]
+        elif report.failed and not (isinstance(problem, NotPassed) and whole.status == "failed"):
+            own = [_failure(report)]
+            if told := explained("", whole):
+                report.sections.append(("edgekit's findings", told))
+        elif report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "It was expected to fail."
+            own = [info("test-skipped", printable(f"{report.nodeid}: {reason}"))]
+        devices = (
+            replace(each, status=status, findings=(*own, *each.findings)) for each in whole.devices or ()
+        )
+        setattr(report, ATTACHED, replace(whole, status=status, devices=tuple(devices)).to_json().decode())
+
+
+def results_of(report: Report) -> Results:
+    """Of a report that has results attached, or that failed without a device."""
+    if attached := getattr(report, ATTACHED, None):
+        return msgspec.json.decode(attached, type=Results, dec_hook=lambda _, name: Backend.custom(name))
+    if report.when not in ("collect", "setup", "call", "teardown"):  # xdist's word for a worker that died
+        return Results(1, "error", (error("interrupted", printable(report.longreprtext), "Run it again."),))
+    return Results(1, "failed", (_failure(report),))
+
+
+def _as_error(report: pytest.TestReport, text: str) -> None:
+    """pytest tells an error from a failure by the phase alone, and the farm is a part of the setup."""
+    report.outcome, report.longrepr = "failed", text
+    report.when = "setup" if report.when == "call" else report.when
+    vars(report).pop("wasxfail", None)
+
+
+def _failure(report: Report) -> Finding:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    lines = printable(crash.message if crash else report.longreprtext).strip().splitlines() or [""]
+    first, *more = (clipped(line, 300) for line in (lines[:20] if crash else lines[-1:]))
+    return error("test-failed", f"{printable(report.nodeid)}: {first}", "See pytest's output.", *more)
