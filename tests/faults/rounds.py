@@ -54,6 +54,8 @@ class Rounds:
             while job.poll() is None and not _has_reached(victim, phase, runs_before):
                 time.sleep(0.002)
             time.sleep(delay)
+            while job.poll() is None and kind == "kill runner" and not _runners(victim):
+                time.sleep(0.001)
             seen = _phase(victim)
             if kind and job.poll() is None and self._strike(kind, victim, job, process):
                 self.landed[kind, seen] += 1
@@ -90,11 +92,8 @@ class Rounds:
         elif kind == "fill disk":
             fill(victim)
         else:
-            programs = {pid: line.split()[0] for pid, line in victim.processes_by_id().items()}
             with suppress(IndexError, ProcessLookupError):
-                os.kill(
-                    [pid for pid in programs if "edgekit-runner" in programs[pid]][process], signal.SIGKILL
-                )
+                os.kill(_runners(victim)[process], signal.SIGKILL)
                 return True
             return False
         return True
@@ -138,6 +137,13 @@ def _phase(phone: Phone) -> str:
     if " receive " in last and any(line.endswith("commit.sh") for line in phone.processes()):
         return "commit"
     return "transfer" if " receive " in last or last.startswith("sync:") else "probe"
+
+
+def _runners(phone: Phone) -> list[int]:
+    """The receiver of files, or a run's guard and then its worker."""
+    return [
+        pid for pid, line in phone.processes_by_id().items() if line.split()[0].endswith("edgekit-runner")
+    ]
 
 
 def _runs(phone: Phone) -> int:

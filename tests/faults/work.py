@@ -20,7 +20,7 @@ class Work:
         """Only a part of the weights, so that the rest can be taken from the last round's files."""
         given = self._values()
         np.save(self.folder / "x.npy", given)
-        self.runs = int(self._random.integers(300, 900))
+        self.runs = int(self._random.integers(1000, 3000))
         self.answers = {}
         for name, weights in self._weights.items():
             row = self._random.integers(100)
