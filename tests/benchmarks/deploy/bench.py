@@ -1,0 +1,102 @@
+"""Phones, the timing of whole processes, and the lines that a case prints."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+from tests import downloads
+from tests.virtual_phone import Rack
+
+USB_2 = 35e6
+
+# A child's peak memory starts from that of its parent, so the parent is a small one.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    bytes: float
+    """On the links, both ways."""
+    cpu_seconds: float
+
+
+class Bench(Rack):
+    def __init__(self, folder, rounds):
+        super().__init__(folder / "rack")
+        self.folder, self.rounds, self.phones, self.missed = folder, rounds, [], False
+
+    def __enter__(self):
+        super().__enter__()
+        self.empty_cache()
+        return self
+
+    def plug_in(self, count=1):
+        self.phones += [self.attach() for _ in range(count)]
+        self.wipe()
+        return [phone.serial for phone in self.phones]
+
+    def empty_cache(self):
+        """But for the downloaded runtimes."""
+        shutil.rmtree(self.folder / "cache", ignore_errors=True)
+        (self.folder / "cache").mkdir()
+        (self.folder / "cache/packages").symlink_to(downloads.CACHE / "packages")
+
+    def wipe(self):
+        for phone in self.phones:
+            for path in phone.data.iterdir():
+                shutil.rmtree(path)
+            (phone.data / "script").mkdir()  # the scripts get their folder for free
+
+    def run(self, command, rate=None, status=0):
+        for phone in self.phones:
+            phone.link.rate = rate
+        os.sync()  # or earlier writes would be flushed on this command's time
+        before, cpu, began = self._bytes(), os.times(), time.perf_counter()
+        done = self.call(command)
+        seconds, used = time.perf_counter() - began, sum(os.times()[2:4]) - sum(cpu[2:4])
+        assert done.returncode == status, done.stdout + done.stderr
+        return Cost(seconds, self._bytes() - before, used)
+
+    def call(self, command):
+        environment = os.environ | self.env | {"EDGEKIT_CACHE": str(self.folder / "cache")}
+        return subprocess.run(
+            command,
+            env=environment,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+
+    def peak_memory(self, command):
+        done = self.call([sys.executable, "-c", _PEAK, *command])
+        assert done.returncode == 0, done.stderr
+        return int(done.stdout)
+
+    def medians(self, ways, rounds=None):
+        """`ways` give a Cost each; they take turns, so that a busy moment hits them alike."""
+        turns = [[way() for way in ways.values()] for _ in range(rounds or self.rounds)]
+        costs = {
+            name: Cost(*map(statistics.median, zip(*each, strict=True)))
+            for name, each in zip(ways, zip(*turns, strict=True), strict=True)
+        }
+        for name, cost in costs.items():
+            print(f"  {name:44}{cost.seconds:8.3f} s{cost.bytes / 1e6:10.3f} MB", flush=True)
+        return list(costs.values())
+
+    def report(self, what, value, *, at_most=None, at_least=None):
+        target = f"at most {at_most:g}" if at_most else f"at least {at_least:g}" if at_least else ""
+        holds = (at_least or value) <= value <= (at_most or value)
+        self.missed |= not holds
+        print(f"  -> {what:58}{value:9.3f}  {target}{'' if holds else '  MISSED'}", flush=True)
+
+    def _bytes(self):
+        return sum(phone.link.sent + phone.link.received for phone in self.phones)
