@@ -1,10 +1,6 @@
 """Where the files that ship with edgekit are, and where it keeps its own on this computer."""
 
-import contextlib
 import os
-import shutil
-import time
-from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -25,12 +21,3 @@ def runner_path(platform: str) -> Path:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("EDGEKIT_CACHE") or platformdirs.user_cache_dir("edgekit")).absolute()
-
-
-@cache
-def sweep(folder: Path, days: int) -> None:
-    """Removes what has lain in a folder of the cache for longer; once for each process."""
-    for path in folder.glob("*"):
-        with contextlib.suppress(OSError):
-            if time.time() - path.stat().st_mtime > days * 86400:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()

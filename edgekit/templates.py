@@ -1,6 +1,8 @@
 """Renders `device_templates/`. Every value goes through `sh` or `yaml`, so that text stays text."""
 
+import contextlib
 import json
+import pickle
 import re
 import shlex
 from collections.abc import Sequence
@@ -10,10 +12,26 @@ from pathlib import Path
 import jinja2
 import msgspec
 
+from edgekit.cache import edition, keep, recall
 from edgekit.errors import UsageError
 from edgekit.resources import TEMPLATES
 
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][A-Za-z0-9_.+/-]*")
+
+
+class Compiled(jinja2.BytecodeCache):
+    """Compiling the templates would take longer than a deployment's round trips."""
+
+    def __init__(self, module: str) -> None:
+        """`module` is the file that sets the environment's options, which are compiled in."""
+        self._edition = edition(module, jinja2.__file__)
+
+    def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):
+            bucket.bytecode_from_string(recall("templates-1", self._edition + bucket.key) or b"")
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        keep("templates-1", self._edition + bucket.key, bucket.bytecode_to_string())
 
 
 def render(name: str, folders: Sequence[Path] = (), /, **values: object) -> str:
@@ -24,7 +42,7 @@ def render(name: str, folders: Sequence[Path] = (), /, **values: object) -> str:
 def render_command(runtime: str, source: str, folders: Sequence[Path], /, **values: object) -> str:
     """A shell script from a catalog file. Here every value is quoted, so that its author cannot forget one."""
     environment = _environment(tuple(folders)).overlay(
-        finalize=lambda value: shlex.quote(str(value)), cache_size=0
+        finalize=lambda value: shlex.quote(str(value)), cache_size=0, bytecode_cache=None
     )
     try:
         return environment.from_string(source).render(values)
@@ -58,6 +76,7 @@ def _given(record: msgspec.Struct) -> list[tuple[str, object]]:
 def _environment(folders: tuple[Path, ...]) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([*reversed(folders), TEMPLATES]),
+        bytecode_cache=Compiled(__file__),
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,
         trim_blocks=True,

@@ -119,8 +119,8 @@ class SocCatalog:
 
 
 def load_socs(folders: Sequence[Path]) -> SocCatalog:
-    """Reads `socs/*.yaml` of each folder; a later entry replaces an earlier one with its part number."""
-    return SocCatalog([_read(path) for folder in folders for path in sorted(folder.glob("socs/*.yaml"))])
+    """Reads `socs/` of each folder; a later entry replaces an earlier one with its part number."""
+    return SocCatalog([_read(path) for path in documents.files_in(folders, "socs")])
 
 
 def _read(path: Path) -> SocFile:

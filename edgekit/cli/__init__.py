@@ -1,5 +1,8 @@
 """The command line. Commands import the rest of edgekit only when they run, so that `--help` is quick."""
 
+import atexit
+import gc
+
 import click
 
 from edgekit.cli.devices import clean, devices, probe
@@ -14,6 +17,9 @@ from edgekit.cli.validate import validate
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> object:
         """With `--json`, a mistake in the flags is a JSON document too."""
+        # Nearly all that a command allocates is modules, which the collector would search again and again.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         as_json = "--json" in context.args
         try:
             return super().invoke(context)

@@ -1,6 +1,7 @@
 """deploy, demo and plan."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -28,6 +29,9 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
       edgekit deploy model.tflite
       edgekit deploy model.onnx --all --backend npu,cpu --input x.npy
     """
+    from edgekit.formats import hashes
+
+    hashes.begin(() if arguments["verify"] else map(Path, target))  # while the rest is imported
     from edgekit.api import models
     from edgekit.cli.console import run
     from edgekit.reports import terminal

@@ -6,6 +6,7 @@ from pathlib import Path
 from edgekit.deadline import Deadline
 from edgekit.execution.feeds import Feed, keep_expected, pair_up, write_feed
 from edgekit.execution.folder import OutFolder
+from edgekit.formats import hashes
 from edgekit.formats.blob import Blob
 from edgekit.formats.model import Graph
 from edgekit.formats.tensors import Samples
@@ -39,7 +40,9 @@ class Job:
 
     def check_files(self) -> None:
         """Reads the user's inputs and libraries, so that a bad one is refused before any device is touched."""
-        for model in portable_models(self.request):
+        models = list(portable_models(self.request))
+        hashes.begin([file for model in models for file in self._model_files(model.path).values()])
+        for model in models:
             self.libraries.offers(model.libs)
             self.expected(model)
             for path in filter(None, (model.path, model.reference)):
@@ -55,8 +58,7 @@ class Job:
         return next((graph for graph in other.graphs if graph.key == own.key), other.graphs[0])
 
     def model_bundle(self, path: str) -> Bundle:
-        model = self.request.model(path)
-        files = ({} if model.path.is_dir() else {model.path.name: model.path}) | model.companions
+        files = self._model_files(path)
         return Bundle({name: self._once(file, partial(Blob.lasting, file)) for name, file in files.items()})
 
     def inputs(self, model: ManifestModel) -> Inputs:
@@ -91,6 +93,10 @@ class Job:
             )
 
         return self._once(_key(f"saved in {folder}", model), save)
+
+    def _model_files(self, path: str) -> dict[str, Path]:
+        model = self.request.model(path)
+        return ({} if model.path.is_dir() else {model.path.name: model.path}) | model.companions
 
 
 def _key(what: str, model: ManifestModel) -> str:

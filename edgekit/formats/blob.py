@@ -6,7 +6,6 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from edgekit.errors import UsageError
 from edgekit.formats import hashes
@@ -29,7 +28,7 @@ class Blob:
         with _opened(path) as file:
             return cls(path, *hashes.remembered_digest(path, file))
 
-    def open(self) -> contextlib.AbstractContextManager[BinaryIO]:
+    def open(self) -> contextlib.AbstractContextManager[io.BufferedIOBase]:
         return _opened(self.source)
 
     def read(self, offset: int, size: int) -> bytes:
@@ -62,7 +61,7 @@ class Blob:
 
 
 @contextlib.contextmanager
-def _opened(source: Path | bytes) -> Iterator[BinaryIO]:
+def _opened(source: Path | bytes) -> Iterator[io.BufferedIOBase]:
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
             yield file

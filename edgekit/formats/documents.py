@@ -6,6 +6,7 @@ text is expected.
 
 import contextlib
 import json
+import sys
 import types
 import typing
 from collections.abc import Sequence
@@ -18,7 +19,9 @@ import msgspec
 import yaml
 
 from edgekit.backends import Backend, OptionValue
+from edgekit.cache import edition, keep, recall
 from edgekit.errors import UsageError, suggest
+from edgekit.resources import CATALOG
 
 T = TypeVar("T")
 Keys = tuple[str | int, ...]
@@ -26,6 +29,7 @@ Keys = tuple[str | int, ...]
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 200_000  # counted with aliases expanded
+_KEPT = "catalog-1"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 _EXPECTED = {int: "a whole number", float: "a number", bool: "true or false"}
@@ -45,7 +49,25 @@ class Document(Generic[T]):
 
 
 def load(path: Path, kind: type[T]) -> Document[T]:
-    return build(compose(path), path, kind)
+    """edgekit's own catalog is read on every start, so it is kept in a form that is quicker to read."""
+    if not path.is_relative_to(CATALOG):
+        return build(compose(path), path, kind)
+    key = edition(path, sys.modules[kind.__module__].__file__, __file__)
+    with contextlib.suppress(msgspec.DecodeError):
+        return _unpacked(recall(_KEPT, key) or b"", path, kind)
+    document = build(compose(path), path, kind)
+    keep(
+        _KEPT,
+        key,
+        packed := msgspec.msgpack.encode((document.value, [*document.lines.items()]), enc_hook=str),
+    )
+    return _unpacked(packed, path, kind)  # so that the first start works with the very same values
+
+
+def _unpacked(packed: bytes, path: Path, kind: Any) -> Document[Any]:
+    form = tuple[kind, list[tuple[Keys, int]]]
+    value, lines = msgspec.msgpack.decode(packed, type=form, dec_hook=lambda made, text: made(text))
+    return Document(value, path, dict(lines))
 
 
 def files_in(folders: Sequence[Path], part: str) -> list[Path]:

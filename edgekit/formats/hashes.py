@@ -3,47 +3,59 @@
 import contextlib
 import hashlib
 import os
-import shutil
 import sys
+import threading
 import time
+from collections.abc import Iterable
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO
 
-from edgekit.resources import cache_folder, sweep
+from edgekit import cache
 
-_FOLDER = "file-hashes-1"
+_KIND = "file-hashes-1"
 _MIN_BYTES = 64 << 10  # a smaller file is hashed as fast as it is looked up
-_KEPT_DAYS = 30
 # Large, because a thread that hashes beside a busy one waits for Python's lock after each read.
-_READ_BYTES = 8 << 20
+_READ_BYTES = 16 << 20
+_locks: dict[str, threading.Lock] = {}
 
 
-def digest(file: BinaryIO) -> tuple[int, str]:
+def digest(file: BufferedIOBase) -> tuple[int, str]:
     """The size and the SHA-256."""
     sha256, size = hashlib.sha256(), 0
-    while chunk := file.read(_READ_BYTES):
-        sha256.update(chunk)
-        size += len(chunk)
+    buffer = memoryview(bytearray(_MIN_BYTES))
+    while count := file.readinto(buffer):
+        sha256.update(buffer[:count])
+        size += count
+        if count == len(buffer) < _READ_BYTES:
+            buffer = memoryview(bytearray(4 * count))
     return size, sha256.hexdigest()
 
 
-def remembered_digest(path: Path, file: BinaryIO) -> tuple[int, str]:
-    status, entry = os.fstat(file.fileno()), _entry(path)
+def remembered_digest(path: Path, file: BufferedIOBase) -> tuple[int, str]:
+    status, key = os.fstat(file.fileno()), os.path.realpath(path)
     if status.st_size < _MIN_BYTES or not (before := stamp(status)):
         return digest(file)
-    with contextlib.suppress(OSError):
-        known, _, sha256 = entry.read_text("ascii", "replace").rpartition(" ")
+    with _locks.setdefault(key, threading.Lock()):
+        known, _, sha256 = (cache.recall(_KIND, key) or b"").decode(errors="replace").partition(" ")
         if known == before and len(sha256) == 64:
             return status.st_size, sha256
-    size, sha256 = digest(file)
-    if stamp(os.fstat(file.fileno())) == before and size == status.st_size:
-        with contextlib.suppress(OSError):  # without a cache it is only slower
-            sweep(entry.parent, _KEPT_DAYS)
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = entry.with_suffix(f".{os.urandom(8).hex()}")
-            unfinished.write_text(f"{before} {sha256}")
-            unfinished.replace(entry)
+        size, sha256 = digest(file)
+        if stamp(os.fstat(file.fileno())) == before and size == status.st_size:
+            cache.keep(_KIND, key, f"{before} {sha256}".encode())
     return size, sha256
+
+
+def begin(paths: Iterable[Path]) -> None:
+    """Hashes the files in the background, for whoever asks later."""
+
+    def hash_all() -> None:
+        for path in paths:
+            with contextlib.suppress(OSError, ValueError):
+                if path.is_file() and path.stat().st_size >= _MIN_BYTES and stamp(path.stat()):
+                    with path.open("rb") as file:
+                        remembered_digest(path, file)
+
+    threading.Thread(target=hash_all, daemon=True).start()
 
 
 def stamp(status: os.stat_result) -> str | None:
@@ -56,14 +68,6 @@ def stamp(status: os.stat_result) -> str | None:
     return f"{status.st_dev}-{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
 
 
-def forget(path: Path) -> None:
-    with contextlib.suppress(OSError):
-        _entry(path).unlink()
-
-
-def forget_all() -> None:
-    shutil.rmtree(cache_folder() / _FOLDER, ignore_errors=True)
-
-
-def _entry(path: Path) -> Path:
-    return cache_folder() / _FOLDER / hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:32]
+def forget(path: Path | None = None) -> None:
+    """One file's hash, or all."""
+    cache.forget(_KIND, os.path.realpath(path) if path else None)

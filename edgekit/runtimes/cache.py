@@ -8,8 +8,6 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
-
 from edgekit.catalog.rules import matches
 from edgekit.catalog.runtimes import Package
 from edgekit.deadline import TICK, Deadline
@@ -91,6 +89,8 @@ class PackageCache:
 
     @contextlib.contextmanager
     def _locked(self, folder: Path) -> Iterator[None]:
+        import filelock  # late, because it is slow
+
         folder.parent.mkdir(parents=True, exist_ok=True)
         lock, deadline = filelock.FileLock(f"{folder}.lock"), self._deadline.within(_DOWNLOAD_SECONDS)
         while not lock.is_locked:

@@ -1,17 +1,15 @@
 """Each ELF file is parsed once: what was read is kept in the cache folder, under the content's hash."""
 
-import contextlib
-import secrets
 from pathlib import Path
 
 import msgspec
 
+from edgekit import cache
 from edgekit.formats.blob import Blob
 from edgekit.formats.elf import BadElf, Elf, read_elf
-from edgekit.resources import cache_folder
 
-FORMAT = 1
-"""Raise it whenever `read_elf` would give another answer for the same file."""
+_KIND = "elf-1"
+"""Raise its number whenever `read_elf` would give another answer for the same file."""
 
 
 def inspect(blob: Blob) -> Elf | str:
@@ -21,8 +19,8 @@ def inspect(blob: Blob) -> Elf | str:
 
 def recall(key: str) -> Elf | str | None:
     try:
-        found: Elf | str = msgspec.msgpack.decode(_entry(key).read_bytes(), type=Elf | str)
-    except (OSError, ValueError, msgspec.DecodeError):
+        found: Elf | str = msgspec.msgpack.decode(cache.recall(_KIND, key) or b"", type=Elf | str)
+    except (ValueError, msgspec.DecodeError):
         return None
     return found
 
@@ -35,13 +33,5 @@ def remember(key: str, path: Path) -> Elf | str:
         found = str(problem)
     except OSError as problem:
         return f"cannot be read: {problem.strerror}"
-    partial = _entry(f".{secrets.token_hex(8)}")
-    with contextlib.suppress(OSError):  # without a cache it is only slower
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(msgspec.msgpack.encode(found))
-        partial.replace(_entry(key))
+    cache.keep(_KIND, key, msgspec.msgpack.encode(found))
     return found
-
-
-def _entry(key: str) -> Path:
-    return cache_folder() / f"elf-{FORMAT}" / key

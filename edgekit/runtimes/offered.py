@@ -1,7 +1,6 @@
 """The libraries that the user offers with `--libs`: a file, a folder, an SDK tree or an archive."""
 
 import contextlib
-import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -9,9 +8,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from edgekit.cache import name_for, sweep
 from edgekit.errors import UsageError
 from edgekit.formats import archive, elf, hashes
-from edgekit.resources import cache_folder, sweep
+from edgekit.resources import cache_folder
 
 _LIBRARY = re.compile(r"(?!\._)(?!.*\.cpython-)[^\\:]+\.so(\.\d+)*")
 _PROGRAM = re.compile(r"[^\\:.]+")
@@ -85,7 +85,7 @@ def unpack(offers: Sequence[Offer], scratch: Path) -> None:
 
 
 def _unpacked(offer: Offer, scratch: Path) -> Path:
-    return _folder_for(offer.origin, scratch) / _name_for(str(offer.member))
+    return _folder_for(offer.origin, scratch) / name_for(str(offer.member))
 
 
 @cache
@@ -93,16 +93,12 @@ def _folder_for(packed: Path, scratch: Path) -> Path:
     """In the cache if a change of the archive would be noticed, so that it is unpacked and hashed only once."""
     with contextlib.suppress(OSError):
         if stamp := hashes.stamp(packed.stat()):
-            folder = cache_folder() / UNPACKED / _name_for(f"{packed} {stamp}")
+            folder = cache_folder() / UNPACKED / name_for(f"{packed} {stamp}")
             folder.mkdir(parents=True, exist_ok=True)
             os.utime(folder)
             sweep(folder.parent, _KEPT_DAYS)
             return folder
-    return scratch / UNPACKED / _name_for(str(packed))
-
-
-def _name_for(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
+    return scratch / UNPACKED / name_for(str(packed))
 
 
 def _walk(folder: Path) -> list[str]:

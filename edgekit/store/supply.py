@@ -31,7 +31,7 @@ class Supply:
 
     def __enter__(self) -> Self:
         if self.verify:
-            hashes.forget_all()
+            hashes.forget()
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,0 +1,83 @@
+"""What is kept to save time never changes an answer."""
+
+import hashlib
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from edgekit import templates
+from edgekit.catalog import Catalog
+from edgekit.catalog.runtimes import Runtime
+from edgekit.formats import documents, hashes
+from edgekit.formats.blob import Blob
+from edgekit.resources import CATALOG
+from tests.virtual_phone import wait_until
+
+pytestmark = pytest.mark.usefixtures("own_cache")
+
+
+def knowledge():
+    catalog = Catalog()
+    return repr(
+        [catalog.runtimes, catalog.signatures, catalog.rules.system("android-arm64"), vars(catalog.socs)]
+    )
+
+
+def test_the_catalog_is_the_same_from_the_cache_and_after_damage_to_it(own_cache, monkeypatch):
+    for path in (CATALOG / "runtimes").iterdir():
+        assert documents.load(path, Runtime) == documents.build(documents.compose(path), path, Runtime)
+    parsed = knowledge()
+    with monkeypatch.context() as patch:
+        patch.setattr(documents, "compose", pytest.fail)
+        assert knowledge() == parsed
+    for path in (own_cache / "catalog-1").iterdir():
+        path.write_bytes(path.read_bytes()[:-9])
+    assert knowledge() == parsed
+
+
+def test_an_edited_template_is_compiled_anew(tmp_path):
+    for text in ("one {{ 1 + 1 }}", "two {{ 1 + 2 }}"):
+        (tmp_path / "own.j2").write_text(text)
+        templates._environment.cache_clear()
+        assert templates.render("own.j2", [tmp_path]) == {"one": "one 2", "two": "two 3"}[text[:3]]
+
+
+def settled(path, data):
+    path.write_bytes(data)
+    os.utime(path, (1e9, 1e9))
+    wait_until(lambda: hashes.stamp(path.stat()), "the file system's clock to move on")
+    return path
+
+
+def test_a_file_is_hashed_once_until_it_changes(monkeypatch):
+    calls, real = [], hashes.digest
+    monkeypatch.setattr(hashes, "digest", lambda file: calls.append(1) or real(file))
+    for number, data in enumerate((b"a" * 100_000, b"b" * 100_000), 1):
+        path = settled(Path("model"), data)
+        assert {Blob.lasting(path).sha256 for _ in range(3)} == {hashlib.sha256(data).hexdigest()}
+        assert len(calls) == number
+
+
+def test_a_file_that_is_edited_while_it_is_hashed_is_not_remembered(monkeypatch):
+    path, real = settled(Path("model"), b"a" * 100_000), hashes.digest
+    with monkeypatch.context() as patch:
+        patch.setattr(hashes, "digest", lambda file: (real(file), settled(path, b"b" * 100_000))[0])
+        Blob.lasting(path)
+    assert Blob.lasting(path) == Blob.of(path)
+
+
+@pytest.mark.parametrize(
+    ("changed", "now", "trusted"), [(100, 101.5, False), (100, 103, True), (100.123, 100.124, False)]
+)
+def test_a_change_time_counts_only_once_its_tick_is_over(monkeypatch, changed, now, trusted):
+    monkeypatch.setattr(time, "time_ns", lambda: int(now * 1e9))
+    status = os.stat_result((0,) * 10, {"st_ctime_ns": int(changed * 1e9)})
+    assert bool(hashes.stamp(status)) == trusted
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(monkeypatch, tmp_path):
+    monkeypatch.setenv("EDGEKIT_CACHE", str(settled(tmp_path / "a file", b"a" * 100_000)))
+    assert Blob.lasting(tmp_path / "a file").size == 100_000
+    assert "litert" in Catalog().runtimes
