@@ -21,13 +21,13 @@ class Recording:
         self._folder = folder
         self._devices: dict[tuple[str, str | None], DeviceResult] = {}
         self._lock = threading.Lock()
-        self._has_begun = False
+        self._has_begun = self._has_ended = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, problem: BaseException | None, __: object) -> None:
-        if problem is None or not self.is_due:
+        if problem is None or self._has_ended or not self.is_due:
             return
         with contextlib.suppress(FarmError):  # the first error is the one to tell
             if isinstance(problem, EdgekitError):
@@ -37,7 +37,7 @@ class Recording:
 
     @property
     def is_due(self) -> bool:
-        return self._has_begun or any((self._folder.root / name).exists() for name in REPORTS)
+        return self._has_begun or (self._folder.root / RESULTS).exists()
 
     def begin(self) -> None:
         """Sets an earlier job's reports aside, and says that this one is not finished."""
@@ -65,6 +65,7 @@ class Recording:
         # results.json comes last: once it says that the job passed, the others are there.
         for name, data in sorted(render(results).items(), key=lambda each: each[0] == RESULTS):
             self._folder.write(self._folder.root / name, data)
+        self._has_ended = True
         return results
 
     def _save(self) -> None:

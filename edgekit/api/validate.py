@@ -21,6 +21,7 @@ from edgekit.execution.order import Given, Order
 from edgekit.execution.validation import Validation
 from edgekit.facts import Facts
 from edgekit.findings import info
+from edgekit.fleet.fleet import Fleet
 from edgekit.formats.model import Model
 from edgekit.formats.model_file import read_for_checks
 from edgekit.planning.request import read_request
@@ -111,23 +112,24 @@ def validate(
             recording.finish(results)
         if not bundle:
             return results
-        named = []
-        for each in results.devices or ():
-            name = fleet.chosen(each).name if fleet.is_live else each.serial
-            named.append(replace(each, serial=name, host=None))
-            if name != LOCAL and fleet.is_live:
-                serials[name] = [
-                    *serials.get(name, []),
-                    name,
-                    folder.device(name).name,
-                    each.serial,
-                    each.host or "",
-                ]
         traces = {name: {climb.title: climb.trace for climb in each.climbs} for name, each in done.items()}
-        report = BugReport(order, bundle_models, bundle_libs)
-        report.write(Path(bundle), replace(results, devices=tuple(named)), traces, serials)
+        named = _by_name(results, fleet, folder, serials) if fleet.is_live else results
+        BugReport(order, bundle_models, bundle_libs).write(Path(bundle), named, traces, serials)
     note = info("bundle", f"Wrote {os.fspath(bundle)}.", "Read its logs before you send it.")
     return replace(results, findings=(*results.findings, note))
+
+
+def _by_name(results: Results, fleet: Fleet, folder: OutFolder, serials: dict[str, list[str]]) -> Results:
+    """With names for serials and no hosts. Adds to `serials` all else that would give a device away."""
+    named = []
+    for each in results.devices or ():
+        name = fleet.chosen(each).name
+        named.append(replace(each, serial=name, host=None))
+        if name != LOCAL:
+            serials.setdefault(name, []).extend(
+                [name, folder.device(name).name, each.serial, each.host or ""]
+            )
+    return replace(results, devices=tuple(named))
 
 
 def _drops(libs: Files | Mapping[str, Files]) -> tuple[Given, ...]:

@@ -9,17 +9,21 @@ import click
 from edgekit.cli import flags
 from edgekit.cli.settings import settings
 
+_deploying = flags.together(
+    flags.devices,
+    flags.leases,
+    flags.soc,
+    settings,
+    flags.store,
+    flags.accept_licenses,
+    flags.resume,
+    flags.out,
+)
+
 
 @click.command(cls=flags.Reporting)
 @click.argument("target", nargs=-1, type=click.Path())
-@flags.devices
-@flags.leases
-@flags.soc
-@settings
-@flags.store
-@flags.accept_licenses
-@flags.resume
-@flags.out
+@_deploying
 def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """Run models on devices, and check where they ran and what they gave.
 
@@ -41,14 +45,7 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 
 
 @click.command(cls=flags.Reporting)
-@flags.devices
-@flags.leases
-@flags.soc
-@settings
-@flags.store
-@flags.accept_licenses
-@flags.resume
-@flags.out
+@_deploying
 def demo(as_json: bool, **arguments: Any) -> None:
     """Run a real face detector on the attached devices, or else on this computer.
 

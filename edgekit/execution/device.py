@@ -59,10 +59,8 @@ class DeviceWork:
             result = self._so_far(store, problem.status, problem.finding)
         self._result = result
 
-        folder, described = (
-            job.out.device(device.serial),
-            DeviceResult(self._serial, "passed", (), facts=self._facts),
-        )
+        folder = job.out.device(device.serial)
+        described = DeviceResult(self._serial, "passed", (), facts=self._facts)
         job.out.write(folder / "capabilities.json", Results.of([described]).to_json())
         measured = templates.render(
             "measured.yaml.j2", facts=self._facts, models=manifest.models, runs=result.runs

@@ -100,7 +100,8 @@ class Journal:
         paths = [run.log for run in finished.runs]
         paths += [each.path for run in finished.runs for each in (*run.inputs, *run.outputs)]
         has_files = all((self._out.root / path).is_file() for path in paths if path)
-        return has_files and finished.status in ("passed", "failed")
+        is_whole = all(run.status != "error" for run in finished.runs)
+        return has_files and is_whole and finished.status in ("passed", "failed")
 
 
 def _describe(session: Session, candidate: Candidate, platform: str) -> list[object]:

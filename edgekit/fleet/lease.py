@@ -15,13 +15,15 @@ from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError
 from edgekit.fleet.relay import Relay
 from edgekit.probing.device import PROBE_SECONDS, parse_probe, probe_device, probe_values
-from edgekit.transport import Device, DeviceLost
+from edgekit.transport import Completed, Device, DeviceLost
 from edgekit.transport.process import HEARTBEAT_SECONDS
 
 SILENCE_SECONDS = 20
 """After this long without an answer the lease counts as lost. The device waits longer, so a job never
 takes itself for the holder when it is not."""
 DEVICE_SILENCE_SECONDS = SILENCE_SECONDS + 5
+_ABANDONED = 125
+"""The runner's status when it missed the heartbeat or was told to end, which is not the model's fault."""
 _STATE = "@edgekit-lease"
 _STATES = re.compile(rf"\n{_STATE} (busy|held|unlocked) ?(.*)\n")
 
@@ -85,6 +87,12 @@ class Lease(Relay):
             time.sleep(TICK / 4)
         self.facts = probe_device(self, self._socs, self._deadline)
         return True
+
+    def shell(self, command: str, deadline: Deadline, stdin: bytes | None = None) -> Completed:
+        done = super().shell(command, deadline, stdin)
+        if stdin is None and done.status == _ABANDONED:
+            raise DeviceLost(self.serial, "its run was stopped, by a pause in the link or a shutdown")
+        return done
 
     def _check(self) -> None:
         if self._lost:

@@ -11,7 +11,7 @@ import pytest
 from tests import models
 from tests.commands import codes, compile_library, deploy, edgekit
 from tests.downloads import BLAZEFACE, MODELS
-from tests.jobs import SHORT, fill, saved, workers
+from tests.jobs import SHORT, fill, runners, saved, workers
 from tests.virtual_phone import profiles, wait_until
 
 CPU = ("--backend", "cpu")
@@ -45,7 +45,7 @@ def statuses(device):
     return [run["status"] for run in device["runs"]]
 
 
-@pytest.mark.parametrize("fault", ["cut", "reboot", "server"])
+@pytest.mark.parametrize("fault", ["cut", "reboot", "server", "shutdown"])
 def test_a_lost_device_goes_on_with_the_models_that_are_left(rack, phone, frozen, fault):
     process, before = frozen(phone)
     assert (before["status"], statuses(before["devices"][0])) == ("failed", ["passed", "failed"])
@@ -53,6 +53,8 @@ def test_a_lost_device_goes_on_with_the_models_that_are_left(rack, phone, frozen
     if fault == "cut":
         phone.link.cut()
         phone.link.restore()
+    elif fault == "shutdown":  # it begins with this signal, while the link is still up
+        os.kill(runners(phone)[0], signal.SIGTERM)
     else:
         phone.reboot() if fault == "reboot" else rack.restart_server()
     (device,) = json.loads(process.communicate(timeout=120)[0])["devices"]
@@ -181,3 +183,17 @@ def test_the_previous_deployment_stays_usable(rack, background, fault):
     (phone.data / "ballast").unlink(missing_ok=True)  # the outputs need room
     assert phone.shell(f"sh {first.device['deployment']}/run.sh --out /data/local/tmp/mine").returncode == 0
     assert (phone.data / "mine/outputs.bin").read_bytes() == first.outputs()["y"].tobytes()
+
+
+def test_this_computers_server_is_started_again_if_nobody_else_does(
+    rack, phone, frozen, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("ADB_USB", "0")
+    process, _ = frozen(phone)
+    try:
+        rack.adb("kill-server")
+        (device,) = json.loads(process.communicate(timeout=120)[0])["devices"]
+    finally:
+        rack.adb("kill-server")
+    assert (statuses(device), device["retries"]) == (["passed", "failed", "passed"], 1)

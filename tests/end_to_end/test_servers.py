@@ -1,6 +1,7 @@
 """Several adb servers, and many phones."""
 
 import socket
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,15 @@ def test_one_serial_on_two_servers_is_two_devices(rack, other_rack, phone):
     ]
     assert len({Path(each["runs"][0]["log"]).parts[0] for each in devices}) == 2
     assert f"{phone.serial} on {rack.address}" in edgekit("clean", *servers, status=2).stderr
+
+
+def test_a_bug_report_names_no_server(rack, other_rack, phone):
+    other_rack.attach_also(phone)
+    servers = ("--server", rack.address, "--server", other_rack.address)
+    edgekit("validate", "--model", BLAZEFACE, *SHORT[:4], "--all", *servers, "--bundle", "report.zip")
+    with zipfile.ZipFile("report.zip") as report:
+        assert {name.partition("/")[0] for name in report.namelist()} >= {"device-1", "device-2"}
+        assert [name for name in report.namelist() if LOOPBACK.encode() in report.read(name)] == []
 
 
 def test_a_dead_server_is_not_started_and_costs_only_its_own_phones(rack, phone):
