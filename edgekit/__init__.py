@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from edgekit.api.compare import compare
     from edgekit.api.devices import clean, devices, probe
     from edgekit.api.explain import explain
     from edgekit.api.farm import farm
@@ -55,6 +56,7 @@ __all__ = [
     "UsageError",
     "backend_capabilities",
     "clean",
+    "compare",
     "demo",
     "deploy",
     "devices",
@@ -79,6 +81,7 @@ _HOMES = (
     "results",
     "api.explain",
     "api.report",
+    "api.compare",
     "api.runtimes",
     "api.devices",
     "api.lease",

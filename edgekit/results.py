@@ -55,6 +55,11 @@ class Latency(Struct, frozen=True):
     min: float
     max: float
     samples: tuple[float, ...]
+    """In the order of time. Of a long run, a random part."""
+    rounds: tuple[int, ...] = ()
+    """How many of the samples each process gave, if there were several."""
+    count: int | None = None
+    """How many inferences were timed."""
 
 
 class OutputAccuracy(Struct, frozen=True):
@@ -146,6 +151,10 @@ class Conditions(Struct, frozen=True):
     """Those that it was pinned to."""
     hot: bool = False
     noisy: bool = False
+    spread: float | None = None
+    """How far the median time is above the 10th percentile, as a part of that."""
+    control_ms: tuple[float, ...] = ()
+    """What a fixed piece of arithmetic took on the CPU, before and after each round."""
 
 
 class Sustained(Struct, frozen=True):
@@ -157,9 +166,13 @@ class Sustained(Struct, frozen=True):
     last_ms: float
     timeline: tuple[tuple[float, float], ...] = ()
     """Seconds into the run, and the median latency there."""
+    per_token: bool = False
+    """Whether the times are a language model's, for each token that it decoded."""
 
 
 class Gate(Struct, frozen=True, omit_defaults=True):
+    """A limit, or a comparison with a baseline. It counts for the device's status; the run's says if it works."""
+
     name: str
     status: Literal["passed", "failed", "inconclusive"]
     message: str
@@ -170,6 +183,14 @@ class Gate(Struct, frozen=True, omit_defaults=True):
     """Against the baseline, as a part of it: 0.2 is 20% worse."""
     interval: tuple[float, float] | None = None
     """The confidence interval of `change`."""
+
+
+class Change(Struct, frozen=True):
+    """A fact that differs between two reports of a device. Of a list, only what left it and what joined it."""
+
+    fact: str
+    old: str | None
+    new: str | None
 
 
 class Run(Struct, frozen=True):
@@ -198,6 +219,8 @@ class Run(Struct, frozen=True):
     first_run_ms: float | None = None
     latency_ms: Latency | None = None
     generation: Generation | None = None
+    generation_samples: dict[str, tuple[tuple[float, ...], ...]] = {}
+    """Each answer's time to the first token and rates, by the process that made it."""
     text: str | None = None
     peak_memory_bytes: int | None = None
     accuracy: Accuracy | None = None
@@ -290,6 +313,7 @@ class DeviceResult(Struct, frozen=True, omit_defaults=True):
     runs: tuple[Run, ...] | None = None
     drops: tuple[Drop, ...] | None = None
     freed_bytes: int | None = None
+    changes: tuple[Change, ...] | None = None
 
 
 class PackageStatus(Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Literal, NamedTuple, Self
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from edgekit.backends import Backend, OptionValue
 
@@ -17,6 +17,28 @@ Size = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Seconds = Annotated[float, Meta(gt=0, le=604_800)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Decibels = Annotated[float, Meta(ge=0, le=1000)]
+Duration = Annotated[float, Meta(ge=0, le=7200)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+class Thresholds(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A spec's `limits`: what the selected backend must reach."""
+
+    p50_ms: Positive | None = None
+    p90_ms: Positive | None = None
+    p99_ms: Positive | None = None
+    load_ms: Positive | None = None
+    memory_mb: Positive | None = None
+    first_token_ms: Positive | None = None
+    prefill_tokens_per_s: Positive | None = None
+    decode_tokens_per_s: Positive | None = None
+    delegated: Share | None = None
+    psnr_db: Decibels | None = None
+    cosine: Share | None = None
+
+    @property
+    def given(self) -> dict[str, float]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
 class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -44,6 +66,19 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     runs: Runs | None = None
     warmup: Count | None = None
     timeout: Seconds | None = None
+    min_duration: Duration | None = None
+    sustain: Duration | None = None
+    rounds: Annotated[int, Meta(ge=1, le=100)] | None = None
+    """How many processes measure, one after another."""
+    cpus: str | tuple[str, ...] | None = None
+    """Clusters by name, and numbers or ranges."""
+    max_temp: Annotated[float, Meta(gt=0, le=150)] | None = None
+    cool_timeout: Duration | None = None
+    limits: Thresholds | None = None
+    baseline: str | None = None
+    floor: Annotated[float, Meta(ge=0, lt=1)] | None = None
+    """The least slowdown against the baseline that counts, as a part of its time."""
+    floor_ms: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     min_delegated: Share | None = None
     min_psnr: Decibels | None = None
     checks: bool | None = None
@@ -56,10 +91,12 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return tuple(dict.fromkeys(name.strip().lower() for name in names if name.strip()))
 
     def overlaid(self, other: "Settings") -> Self:
-        """With the other's values wherever it has any; options, dims and libs add up."""
+        """With the other's values wherever it has any; options, dims, libs and limits add up."""
         given = {name: getattr(other, name) for name in Settings.__struct_fields__}
         given["libs"] = tuple(dict.fromkeys(self.libs + other.libs))
         given["dims"] = self.dims | other.dims
+        if self.limits and other.limits:
+            given["limits"] = replace(self.limits, **other.limits.given)
         # A later option for all backends beats an earlier one for a single backend.
         general = other.options.get(ALL_BACKENDS, {})
         given["options"] = {
@@ -77,6 +114,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
             self,
             libs=tuple(map(change, self.libs)),
             reference=self.reference and change(self.reference),
+            baseline=self.baseline and change(self.baseline),
             inputs=tensors(self.inputs),
             expected=tensors(self.expected),
         )
@@ -88,8 +126,19 @@ class Limits(NamedTuple):
     runs: int = 50
     warmup: int = 3
     timeout: float = 600.0
+    min_duration: float = 0.0
+    sustain: float = 0.0
+    rounds: int = 1
+    cool_timeout: float = 300.0
+    floor: float = 0.05
+    floor_ms: float = 0.01
     min_delegated: float = 0.5
     min_psnr: float = 30.0
+
+    @property
+    def duration(self) -> float:
+        """The least time that one round measures for."""
+        return max(self.min_duration, self.sustain)
 
     @classmethod
     def of(cls, settings: Settings, slow: bool = False) -> "Limits":

@@ -7,13 +7,27 @@
 
 extern const struct adapter litert_adapter, onert_adapter, onnxruntime_adapter;
 
-struct job parse_job(char **arguments);
+/* The least time to measure for stands apart, because adapter libraries know the job's layout. */
+struct job parse_job(char **arguments, int64_t *minimum_ms);
 /* The setting's last value, or NULL. */
 const char *job_setting(const struct job *job, const char *key);
 /* The index of the input of that name. */
 size_t job_input(const struct job *job, const char *name);
 /* Sets the tensor's size in bytes from its type and shape. */
 void measure_tensor(struct tensor *tensor);
+
+struct series {
+    int64_t wanted, minimum_ns, start_ns, count;
+    size_t slots; /* the caller keeps its measurements in an array of this many */
+    int64_t *at_ms;
+    uint64_t random;
+};
+
+struct series series_begin(const struct job *job, int64_t minimum_ms);
+/* Whether to measure once more, and the slot for that. */
+bool series_next(struct series *series, size_t *slot);
+/* Records when each slot was filled, and gives the number of those that count. */
+size_t series_end(const struct series *series);
 
 int run_command(char **arguments);
 int patch_command(char **arguments);

@@ -41,7 +41,8 @@ static const char *take(char ***arguments, const char *flag) {
     return *(*arguments)++;
 }
 
-struct job parse_job(char **arguments) {
+struct job parse_job(char **arguments, int64_t *minimum_ms) {
+    *minimum_ms = 0;
     size_t count = 0;
     while (arguments[count]) count++;
     struct job job = {
@@ -59,6 +60,7 @@ struct job parse_job(char **arguments) {
         else if (same(flag, "--signature")) job.signature = take(&arguments, flag);
         else if (same(flag, "--profile")) job.profile = true;
         else if (same(flag, "--runs")) job.runs = parse_int(take(&arguments, flag));
+        else if (same(flag, "--min-ms")) *minimum_ms = parse_int(take(&arguments, flag));
         else if (same(flag, "--warmup")) job.warmup = parse_int(take(&arguments, flag));
         else if (same(flag, "--samples")) job.samples = parse_int(take(&arguments, flag));
         else if (same(flag, "--output")) job.output_names[job.output_count++] = take(&arguments, flag);
@@ -76,7 +78,7 @@ struct job parse_job(char **arguments) {
         } else fail("unknown argument '%s'", flag);
     }
     if (!job.adapter || !job.library || !job.model) fail("--adapter, --library and --model are required");
-    if (job.runs < 0 || job.warmup < 0 || job.samples < 0) fail("counts cannot be negative");
+    if (job.runs < 0 || job.warmup < 0 || job.samples < 0 || *minimum_ms < 0) fail("counts cannot be negative");
     return job;
 }
 

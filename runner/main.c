@@ -1,4 +1,4 @@
-/* edgekit-runner [--out FOLDER] [--timeout-ms N] [--lifeline] COMMAND ARGUMENT...
+/* edgekit-runner [--out FOLDER] [--timeout-ms N] [--cpus LIST] [--lifeline] COMMAND ARGUMENT...
  *
  * Works in the folder, and writes what happens to record.jsonl there: vendor libraries print on stdout. */
 #include <errno.h>
@@ -24,7 +24,7 @@ static const struct {
 int main(int count, char **arguments) {
     /* It loads nothing that could hang, and its input is data, so it goes without the guard. */
     if (count == 3 && same(arguments[1], "receive")) return receive_command(arguments[2]);
-    const char *out = ".";
+    const char *out = ".", *cpus = NULL;
     int64_t timeout_ms = 600000;
     bool lifeline = false;
     int next = 1;
@@ -32,6 +32,7 @@ int main(int count, char **arguments) {
         const char *flag = arguments[next];
         if (same(flag, "--out")) out = arguments[++next];
         else if (same(flag, "--timeout-ms")) timeout_ms = parse_int(arguments[++next]);
+        else if (same(flag, "--cpus")) cpus = arguments[++next];
         else if (same(flag, "--lifeline")) lifeline = true;
         else fail("unknown argument '%s'", flag);
     }
@@ -41,9 +42,10 @@ int main(int count, char **arguments) {
         setenv("ORT_DISABLE_TELEMETRY", "1", 1);
         record_open("record.jsonl");
         guard(timeout_ms, lifeline);
+        if (cpus) pin(cpus);
         int status = commands[i].start(arguments + next + 1);
         fflush(NULL);
         _exit(status); /* vendor libraries are known to crash in their exit handlers */
     }
-    fail("usage: edgekit-runner [--out FOLDER] [--timeout-ms N] [--lifeline] COMMAND ARGUMENT...");
+    fail("usage: edgekit-runner [--out FOLDER] [--timeout-ms N] [--cpus LIST] [--lifeline] COMMAND ARGUMENT...");
 }

@@ -84,7 +84,7 @@ static void record_times(const char *name, const int64_t *ns, int64_t count) {
 
 /* Outputs are kept from each sample's first inference, so that for a model with state they do not
  * depend on the number of timed runs. */
-static void infer(const struct adapter *adapter, const struct job *job) {
+static void infer(const struct adapter *adapter, const struct job *job, int64_t minimum_ms) {
     int file = open("outputs.bin", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     if (file < 0) fail("cannot create outputs.bin: %s", strerror(errno));
     for (int64_t sample = 0; sample < job->samples; sample++) {
@@ -96,14 +96,16 @@ static void infer(const struct adapter *adapter, const struct job *job) {
     close(file);
 
     for (int64_t i = 0; i < job->warmup; i++) adapter->invoke();
-    int64_t *latencies = allocate((size_t)job->runs, sizeof *latencies);
-    for (int64_t i = 0; i < job->runs; i++) latencies[i] = timed_invoke(adapter);
-    record_times("latency", latencies, job->runs);
+    struct series series = series_begin(job, minimum_ms);
+    int64_t *latencies = allocate(series.slots, sizeof *latencies);
+    for (size_t slot; series_next(&series, &slot);) latencies[slot] = timed_invoke(adapter);
+    record_times("latency", latencies, (int64_t)series_end(&series));
     free(latencies);
 }
 
 int run_command(char **arguments) {
-    struct job job = parse_job(arguments);
+    int64_t minimum_ms;
+    struct job job = parse_job(arguments, &minimum_ms);
 
     record_stage("open");
     const struct adapter *adapter = find_adapter(job.adapter);
@@ -115,7 +117,7 @@ int run_command(char **arguments) {
     record_times("load", &load_ns, 1);
     adapter->describe(&job);
     record_stage("run");
-    if (job.samples) infer(adapter, &job);
+    if (job.samples) infer(adapter, &job, minimum_ms);
     record_stage("close");
     adapter->close(&job);
     record_stage("done");

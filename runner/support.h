@@ -39,6 +39,9 @@ void write_all(int file, const void *data, size_t size);
 void *open_library(const char *path);
 void *require_symbol(void *library, const char *name);
 
+/* Keeps this process, and all that it starts, on the CPUs of a list such as 4,5,6. */
+void pin(const char *list);
+
 /* Returns in a child process. The parent stays behind to end it, and all that it started, on a
  * timeout, on a signal or, with a lifeline, when standard input closes or falls silent. */
 void guard(int64_t timeout_ms, bool lifeline);

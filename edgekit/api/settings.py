@@ -8,8 +8,8 @@ import msgspec
 
 from edgekit.api.arguments import DeviceArguments, File, Files, listed
 from edgekit.backends import Backend, BackendOptions, OptionValue, TensorBufferType
-from edgekit.errors import UsageError
-from edgekit.spec import Settings
+from edgekit.errors import UsageError, suggest
+from edgekit.spec import Settings, Thresholds
 
 
 class RunArguments(DeviceArguments, total=False):
@@ -33,6 +33,16 @@ class RunArguments(DeviceArguments, total=False):
     runs: int | None
     warmup: int | None
     timeout: float | None
+    min_duration: float | None
+    sustain: float | None
+    rounds: int | None
+    cpus: str | int | Iterable[str | int] | None
+    max_temp: float | None
+    cool_timeout: float | None
+    limits: Mapping[str, float] | None
+    baseline: File | None
+    floor: float | None
+    floor_ms: float | None
     min_delegated: float | None
     min_psnr: float | None
     checks: bool | None
@@ -54,6 +64,11 @@ def settings_in(arguments: Mapping[str, Any]) -> Settings:
         given["buffer_type"] = kind.name.lower()
     for name in {"libs", "inputs", "expected", "backends"} & given.keys():
         given[name] = given[name] if isinstance(given[name], Mapping) else listed(given[name])
+    if "cpus" in given:
+        given["cpus"] = ",".join(map(str, listed(given["cpus"])))
+    for name in given["limits"] if isinstance(given.get("limits"), Mapping) else ():
+        if name not in (known := Thresholds.__struct_fields__):
+            raise UsageError(f"There is no limit '{name}'.", suggest(str(name), known))
     try:
         plain = msgspec.to_builtins(given, enc_hook=_as_text)
         return msgspec.convert(plain, Settings, dec_hook=lambda _, text: Backend.parse(text))

@@ -5,6 +5,7 @@ import gc
 
 import click
 
+from edgekit.cli.compare import compare
 from edgekit.cli.devices import clean, devices, probe
 from edgekit.cli.explain import explain
 from edgekit.cli.farm import farm
@@ -35,7 +36,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, devices, probe, plan, deploy, farm, validate, explain, report, runtimes, clean],
+    commands=[demo, devices, probe, plan, deploy, farm, validate, explain, compare, report, runtimes, clean],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="edgekit")

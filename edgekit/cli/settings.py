@@ -26,6 +26,30 @@ def _tensor_files(
     return files or None
 
 
+def _number(text: str) -> float:
+    """5% is 0.05."""
+    number: float = click.FLOAT(text.strip().removesuffix("%"))
+    return number / 100 if text.strip().endswith("%") else number
+
+
+def _limits(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, float] | None:
+    given = pairs("NAME=VALUE", texts)
+    return {name.lower().replace("-", "_"): _number(value) for name, value in given} or None
+
+
+def _floor(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is not None and not 0 <= _number(text) < 1:
+        raise click.BadParameter(f"'{text}' is not from 0% to under 100%. Write 5% or 0.05.")
+    return None if text is None else _number(text)
+
+
+floors = together(
+    click.option(
+        "--floor", metavar="SHARE", callback=_floor, help="The least slowdown that counts. [default: 5%]"
+    ),
+    click.option("--floor-ms", type=float, metavar="MS", help="The same as a time. [default: 0.01]"),
+)
+
 settings = together(
     click.option(
         "--runtime", metavar="A,B", help="One, or several to compare. [default: by the model's format]"
@@ -83,6 +107,22 @@ settings = together(
     click.option("--runs", type=int, metavar="N", help="Timed runs. [default: 50]"),
     click.option("--warmup", type=int, metavar="N", help="Untimed runs before them. [default: 3]"),
     click.option("--timeout", type=float, metavar="S", help="Seconds for each attempt. [default: 600]"),
+    click.option("--min-duration", type=float, metavar="S", help="Go on measuring for at least so long."),
+    click.option("--sustain", type=float, metavar="S", help="Run so long; compare the end with the start."),
+    click.option("--rounds", type=int, metavar="N", help="Measure in so many processes. [default: 1]"),
+    click.option("--cpus", metavar="CPUS", help="Pin to big, mid, little, or a list such as 4-7."),
+    click.option("--max-temp", type=float, metavar="C", help="Wait for the device to cool to this."),
+    click.option("--cool-timeout", type=float, metavar="S", help="The longest such wait. [default: 300]"),
+    click.option(
+        "--limit",
+        "limits",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=_limits,
+        help="A gate, such as p50_ms=20, memory_mb=300 or decode_tokens_per_s=15.",
+    ),
+    click.option("--baseline", metavar="FILE", help="Earlier results; fail on a regression against them."),
+    floors,
     click.option(
         "--min-delegated", type=float, metavar="SHARE", help="The part that must be placed. [default: 0.5]"
     ),

@@ -11,6 +11,7 @@ from edgekit.execution import comparison, diagnosis
 from edgekit.execution.assignment import Assigner
 from edgekit.execution.launch import BadAnswer, Outcome, Outputs
 from edgekit.execution.session import Session
+from edgekit.execution.timer import Timer
 from edgekit.findings import Finding, error, warning
 from edgekit.formats.model import Node
 from edgekit.formats.record import Record
@@ -28,8 +29,8 @@ _PROFILED_RUNS = 5
 
 
 class Attempt:
-    def __init__(self, session: Session, entry: ManifestBackend, run: Run) -> None:
-        self._session, self._entry, self._run = session, entry, run
+    def __init__(self, session: Session, entry: ManifestBackend, run: Run, timer: Timer) -> None:
+        self._session, self._entry, self._run, self._timer = session, entry, run, timer
         self._job, self._model, self._backend = session.job, session.model, entry.backend
         self._runtime = self._job.catalog.runtime(entry.runtime)
         self._graph = self._job.graph(self._model, entry.path)
@@ -46,9 +47,11 @@ class Attempt:
 
     def _make(self) -> None:
         session = self._session
-        outcome = session.attempt(self._backend)
+        outcome = self._timer.start()
         if self._assigner:
-            outcome = self._assigner.settle(outcome)
+            settled = self._assigner.settle(outcome)
+            is_new = settled is not outcome and settled.completed
+            outcome = self._timer.start(*self._arguments(), cached=False) if is_new else settled
             self._run = replace(self._run, options=self._run.options | self._assigner.options)
         log = self._job.out.write(self._folder / "log.txt", outcome.log)
         shown = self._runtime.evidence.emulated

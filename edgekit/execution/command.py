@@ -12,6 +12,7 @@ from edgekit.execution.job import Job
 from edgekit.execution.programs import SCRIPT, generation_arguments, script_bundle
 from edgekit.facts import Build
 from edgekit.manifest import ManifestBackend, ManifestModel
+from edgekit.planning.cpus import pinned
 from edgekit.planning.language import Task
 from edgekit.planning.options import as_settings, buffer_type
 from edgekit.spec import Limits
@@ -31,6 +32,8 @@ class Command:
     env: dict[str, str]
     arguments: Lines
     timeout_ms: int
+    minimum_ms: int
+    cpus: tuple[int, ...]
     cache: str | None
     cache_arguments: list[str]
     cached_model: str | None
@@ -56,7 +59,9 @@ class CommandBuilder:
         self._files = dataclasses.replace(files, reserve=round(files.size * (entry.cache_share or 0)))
         self._model_path = store.path(self._files, Path(path).name)
         limits = Limits.of(model, entry.emulated or runtime.generates)
-        self._timeout_ms = math.ceil(limits.timeout * 1000)
+        # A runtime's own program cannot be told how long to run, so the host starts it again and again.
+        self._minimum_ms = 0 if name == REFERENCE or runtime.command else math.ceil(limits.duration * 1000)
+        self._timeout_ms = math.ceil(limits.timeout * 1000) + self._minimum_ms
         self._runs, self._warmup = (0, 0) if name == REFERENCE else (limits.runs, limits.warmup)
 
     def build(self, firmware: Build) -> Command:
@@ -83,6 +88,8 @@ class CommandBuilder:
             self._located(entry.env),
             arguments,
             self._timeout_ms,
+            self._minimum_ms,
+            pinned(self._model),
             cache if entry.cache else None,
             [word for pair in self._located(entry.cache, cache).items() for word in ("--set", *pair)],
             entry.cached_model and posixpath.join(cache, entry.cached_model),

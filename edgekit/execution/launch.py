@@ -5,6 +5,7 @@ import itertools
 import math
 import shlex
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +17,14 @@ from edgekit.formats import record as events
 from edgekit.formats import tensors
 from edgekit.formats.record import Record
 from edgekit.formats.tensors import Array
+from edgekit.probing.parsing import MARKER
+from edgekit.probing.sensors import parse_reading
+from edgekit.results import Reading
 from edgekit.store import Store
+from edgekit.transport import Completed
 
 _GRACE_SECONDS = 30  # the runner keeps its own time; this is for a device that has stopped answering
+_READING_SECONDS = 20
 _MAX_TEXT_BYTES = 128 << 20
 _MAX_OUTPUT_BYTES = 32 << 30
 
@@ -34,6 +40,8 @@ class Outcome:
     log: str
     record: Record
     folder: str
+    readings: tuple[Reading, ...] = ()
+    """From before and after a timed run."""
 
     @property
     def completed(self) -> bool:
@@ -54,13 +62,34 @@ class Launcher:
         self._job, self._store, self._script = job, store, f"{deployment}/run.sh"
         self._numbers = itertools.count()
 
-    def run(self, model: str, backend: str, timeout: float, *arguments: str, cached: bool = True) -> Outcome:
-        folder = f"{self._store.work}/run-{next(self._numbers)}"
-        flags = ["--out", folder, "--lifeline", *([] if cached else ["--no-cache"])]
-        command = shlex.join(["exec", "sh", self._script, *flags, "--", model, backend, *arguments])
-        done = self._store.device.shell(command, self._job.deadline.within(timeout + _GRACE_SECONDS))
+    def run(
+        self,
+        model: str,
+        backend: str,
+        timeout: float,
+        *arguments: str,
+        cached: bool = True,
+        timed: bool = False,
+        folder: str | None = None,
+    ) -> Outcome:
+        folder = folder or f"{self._store.work}/run-{next(self._numbers)}"
+        flags = ["--out", folder, "--lifeline", *["--no-cache"] * (not cached), *["--timed"] * timed]
+        began = time.time()
+        done = self._shell(
+            timeout + _GRACE_SECONDS + timed * _READING_SECONDS, *flags, "--", model, backend, *arguments
+        )
+        sensors, found, log = done.stdout.partition(f"{MARKER} log\n")
+        sensors, log = (sensors, log) if timed and found else ("", done.stdout)
+        readings = parse_reading(sensors, "before", began), parse_reading(sensors, "after", time.time())
         record = Record.parse(self.read(folder, "record.jsonl"))
-        return Outcome(done.status, done.stdout + done.stderr, record, folder)
+        return Outcome(done.status, log + done.stderr, record, folder, tuple(filter(None, readings)))
+
+    def reading(self) -> Reading | None:
+        return parse_reading(self._shell(_READING_SECONDS, "--reading").stdout, "now", time.time())
+
+    def _shell(self, seconds: float, *arguments: str) -> Completed:
+        command = shlex.join(["exec", "sh", self._script, *arguments])
+        return self._store.device.shell(command, self._job.deadline.within(seconds))
 
     def read(self, folder: str, name: str) -> bytes:
         """Empty if there is no such file."""

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from edgekit.execution.launch import Outcome
 from edgekit.execution.session import Session
+from edgekit.execution.timer import Timer
 from edgekit.findings import Finding, error, warning
 from edgekit.formats.record import Record
 from edgekit.judging import findings as words
@@ -17,10 +18,10 @@ from edgekit.manifest import ManifestBackend
 from edgekit.results import Run
 
 
-def attempt_reported(session: Session, entry: ManifestBackend, run: Run) -> Run:
+def attempt_reported(session: Session, entry: ManifestBackend, run: Run, timer: Timer) -> Run:
     job, model, backend = session.job, session.model, entry.backend
     runtime, folder = job.catalog.runtime(entry.runtime), job.out.place(session.folder, backend)
-    outcome = session.attempt(backend)
+    outcome = timer.start()
     figures = reported.figures_in(outcome.record, outcome.log, runtime.report)
     software = runtime.evidence.emulated
     run = replace(

@@ -6,16 +6,18 @@ from msgspec.structs import replace
 
 from edgekit.errors import Status
 from edgekit.execution.attempt import Attempt
+from edgekit.execution.gating import gated, measured_and_gated
 from edgekit.execution.job import Job
 from edgekit.execution.reported import attempt_reported
 from edgekit.execution.session import Session
+from edgekit.execution.timer import Timer
 from edgekit.findings import Finding, info, warning
 from edgekit.manifest import ManifestModel
-from edgekit.results import Run
+from edgekit.results import Run, worst
 
 
 def attempts(session: Session) -> Iterator[Run]:
-    model, found = session.model, False
+    model, runs = session.model, list[Run]()
     for candidate in session.deployment.candidates[model.name]:
         entry = candidate.entry
         run = Run(
@@ -33,19 +35,25 @@ def attempts(session: Session) -> Iterator[Run]:
             inputs = session.job.input_files(model, session.folder / "inputs")
             run = replace(run, inputs=inputs)
             is_reported = session.job.catalog.runtime(entry.runtime).is_reported
-            run = (
-                attempt_reported(session, entry, run) if is_reported else Attempt(session, entry, run).make()
-            )
-        yield replace(run, selected=run.status == "passed" and not found)
-        found = found or run.status == "passed"
-        if found and not model.each:
+            timer = Timer(session, entry)
+            if is_reported:
+                run = attempt_reported(session, entry, run, timer)
+            else:
+                run = Attempt(session, entry, run, timer).make()
+            runs.append(measured_and_gated(session, run, timer, runs))
+        else:
+            runs.append(gated(session, run, runs))
+        yield runs[-1]
+        if runs[-1].selected and not model.each:
             return
 
 
 def model_status(runs: list[Run]) -> Status:
     """If the farm kept one backend from being tried, a retry may still find that it works."""
     statuses = {run.status for run in runs}
-    return "passed" if "passed" in statuses else "error" if "error" in statuses else "failed"
+    if "passed" in statuses:
+        return worst(gate.status for run in runs for gate in run.gates)
+    return "error" if "error" in statuses else "failed"
 
 
 def summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Finding]:

@@ -41,16 +41,18 @@ class Session:
     def tell(self, doing: str) -> None:
         self.job.progress.step(self.store.device.serial, f"{self.model.name}: {doing}")
 
-    def launch(self, backend: str, *arguments: str, cached: bool = True) -> Outcome:
-        return self.launcher.run(self.model.name, backend, self.limits.timeout, *arguments, cached=cached)
-
-    def attempt(self, backend: str) -> Outcome:
-        """The timed run."""
-        self.tell(f"running on the {backend}")
-        outcome = self.launch(backend)
-        if outcome.cache == "used" and outcome.status and not outcome.timed_out:
-            return self.launch(backend)  # run.sh has dropped the cache, which may be to blame
-        return outcome
+    def launch(
+        self,
+        backend: str,
+        *arguments: str,
+        cached: bool = True,
+        timed: bool = False,
+        folder: str | None = None,
+    ) -> Outcome:
+        seconds = self.limits.timeout + self.limits.duration
+        return self.launcher.run(
+            self.model.name, backend, seconds, *arguments, cached=cached, timed=timed, folder=folder
+        )
 
     def failure(self, outcome: Outcome) -> list[Finding]:
         signatures = self.job.catalog.signatures

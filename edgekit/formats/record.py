@@ -41,6 +41,18 @@ class Time(Event, frozen=True, tag="time"):
     ns: tuple[int, ...]
 
 
+class Series(Event, frozen=True, tag="series"):
+    """Of a run with a minimum duration: how much it measured, and when it took each measurement that it kept."""
+
+    count: int
+    ms: int
+    at_ms: tuple[int, ...]
+
+
+class Pinned(Event, frozen=True, tag="pinned"):
+    cpus: tuple[int, ...]
+
+
 class Output(Event, frozen=True, tag="output"):
     sample: int
     name: str
@@ -171,6 +183,8 @@ _DECODER = msgspec.json.Decoder(
     | RuntimeVersion
     | Provider
     | Time
+    | Series
+    | Pinned
     | Output
     | Buffer
     | Node

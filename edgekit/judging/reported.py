@@ -43,25 +43,28 @@ def figures_in(record: Record, log: str, report: Report) -> Figures:
     return {name: values for name, values in figures.items() if values}
 
 
-def with_figures(run: Run, figures: Figures, log: str, report: Report) -> Run:
+def generation(figures: Figures) -> Generation | None:
     middle = {name: statistics.median(values) for name, values in figures.items()}
-    generation = None
-    if "prefill_tokens_per_s" in middle or "decode_tokens_per_s" in middle:
-        prefill, decode = (
-            round(middle[name]) if name in middle else None for name in ("prefill_tokens", "decode_tokens")
-        )
-        prefill_rate, decode_rate = middle.get("prefill_tokens_per_s"), middle.get("decode_tokens_per_s")
-        first_token_ms = middle.get("first_token_ms")
-        if first_token_ms is None and prefill and prefill_rate and decode_rate:
-            first_token_ms = round(
-                1000 * (prefill / prefill_rate + 1 / decode_rate), 3
-            )  # as LiteRT-LM defines it
-        generation = Generation(first_token_ms, prefill, prefill_rate, decode, decode_rate)
+    prefill_rate, decode_rate = middle.get("prefill_tokens_per_s"), middle.get("decode_tokens_per_s")
+    if prefill_rate is None and decode_rate is None:
+        return None
+    prefill, decode = (
+        round(middle[name]) if name in middle else None for name in ("prefill_tokens", "decode_tokens")
+    )
+    first_token_ms = middle.get("first_token_ms")
+    if first_token_ms is None and prefill and prefill_rate and decode_rate:
+        first_token_ms = round(
+            1000 * (prefill / prefill_rate + 1 / decode_rate), 3
+        )  # as LiteRT-LM defines it
+    return Generation(first_token_ms, prefill, prefill_rate, decode, decode_rate)
+
+
+def with_figures(run: Run, figures: Figures, log: str, report: Report) -> Run:
     return replace(
         run,
-        load_ms=middle.get("load_ms"),
+        load_ms=statistics.median(figures["load_ms"]) if "load_ms" in figures else None,
         latency_ms=latency(figures.get("latency_ms", [])),
-        generation=generation,
+        generation=generation(figures),
         runtime_version=next(iter(_names(report.version, log)), run.runtime_version),
         providers=_names(report.providers, log),
         devices=_devices(report, log),

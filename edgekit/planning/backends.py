@@ -15,6 +15,7 @@ from edgekit.findings import Finding, warning
 from edgekit.formats import documents
 from edgekit.formats.model import Model
 from edgekit.manifest import Manifest, ManifestBackend, ManifestFile, ManifestModel
+from edgekit.planning.cpus import pinned
 from edgekit.planning.options import options_for
 from edgekit.planning.request import Request
 from edgekit.selectors import Selector
@@ -72,7 +73,7 @@ def plan_backend(
             for name in setup.files
         ),
         env={"LD_LIBRARY_PATH": "{libs}"} | setup.env,
-        options=options_for(runtime, backend, facts.soc.vendor, model.options).as_dict(),
+        options=options_for(runtime, backend, facts.soc.vendor, model.options, len(pinned(model))).as_dict(),
         settings=setup.settings,
         cache=setup.cache,
         cached_model=setup.cached_model,

@@ -48,13 +48,18 @@ def check_options(
                 raise UsageError(f"{where}: {owner} option '{name}'.", suggest(name, names))
 
 
-def options_for(runtime: Runtime, backend: Backend, vendor: str | None, given: Given) -> BackendOptions:
+def options_for(
+    runtime: Runtime, backend: Backend, vendor: str | None, given: Given, pinned: int = 0
+) -> BackendOptions:
     """The defaults and the given options that apply. Another vendor's are left out, so that one spec
     serves a mixed rack."""
     table = {
         name: each for name, each in runtime.options_of(backend).items() if each.vendor in (None, vendor)
     }
     values = {name: each.default for name, each in table.items() if each.default is not None}
+    if pinned and (threads := table.get("threads")):
+        # Left alone, a runtime counts all the device's cores, and ONNX Runtime even moves its threads onto them.
+        values["threads"] = int(min(pinned, threads.max or pinned))
     values |= given.get(ALL_BACKENDS, {})
     entry = runtime.entry(backend)
     for known_as in filter(None, [entry.alias if entry else None, backend]):

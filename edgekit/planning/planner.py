@@ -11,6 +11,7 @@ from edgekit.facts import Facts
 from edgekit.findings import error
 from edgekit.manifest import Manifest, ManifestBackend, ManifestModel, Target
 from edgekit.planning.backends import plan_backend
+from edgekit.planning.cpus import pinned, with_cpus
 from edgekit.planning.options import options_for
 from edgekit.planning.request import Request
 from edgekit.planning.runtimes import fitted, on_each_runtime
@@ -72,7 +73,7 @@ def _models_for(request: Request, spec: ModelSpec, serial: str, facts: Facts) ->
     for name, settings in _settled(request, spec, *overrides):
         if request.model(path).precompiled and path != spec.path:
             settings = replace(settings, reference=settings.reference or spec.path)
-        model = ManifestModel(name=name, path=path, **asdict(settings))
+        model = with_cpus(ManifestModel(name=name, path=path, **asdict(settings)), facts.cpu)
         yield from on_each_runtime(model, request.model(path), request.catalog)
 
 
@@ -102,14 +103,14 @@ def _adopted(request: Request, manifest: Manifest, facts: Facts) -> Manifest:
 
     runtimes = {entry.model: entry.runtime for entry in manifest.backends}
     models = {
-        model.name: replace(model, runtime=runtimes[model.name], options={})
+        model.name: replace(with_cpus(model, facts.cpu), runtime=runtimes[model.name], options={})
         for model in portable_models(request)
     }
 
     def adopt(entry: ManifestBackend) -> ManifestBackend:
         given = Settings(options={entry.backend: entry.options}).overlaid(request.flags).options
         runtime, model = request.catalog.runtime(entry.runtime), models[entry.model]
-        options = options_for(runtime, entry.backend, planned.soc.vendor, given)
+        options = options_for(runtime, entry.backend, planned.soc.vendor, given, len(pinned(model)))
         graph = request.model(model.path).graph(model.signature)
         entry = fitted(replace(entry, options=options.as_dict()), runtime, graph)
         differs = facts.soc.model and planned.soc.model and facts.soc.model != planned.soc.model

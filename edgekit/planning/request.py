@@ -21,10 +21,13 @@ from edgekit.formats.model import Graph, Model
 from edgekit.formats.model_file import read_model
 from edgekit.manifest import Manifest
 from edgekit.once import Once
+from edgekit.planning.cpus import read_cpus
+from edgekit.planning.gates import check_limits, read_baseline
 from edgekit.planning.inputs import dimension_names
 from edgekit.planning.language import check_language, with_parts_as_options
 from edgekit.planning.options import buffer_type, check_options
 from edgekit.probing.soc import named
+from edgekit.results import Results
 from edgekit.selectors import Selector
 from edgekit.spec import ModelSpec, Settings, Spec, Variant, by_name
 
@@ -45,6 +48,10 @@ class Request:
     def model(self, path: str) -> Model:
         formats = {name for runtime in self.catalog.runtimes.values() for name in runtime.formats}
         return self._once(path, partial(read_model, Path(path), formats))
+
+    def baseline(self, path: str) -> Results:
+        """As it was when the request was checked: the deployment may have replaced the file since."""
+        return self._once(("baseline", path), partial(read_baseline, Path(path)))
 
     @property
     def specs(self) -> list[ModelSpec]:
@@ -215,6 +222,11 @@ def _check_layer(
     runtimes = _runtimes_in_use(request, models)
     check_options(layer.options, runtimes, requested, partial(place, "options"))
     check_language(layer, runtimes, place)
+    check_limits(layer, runtimes, place)
+    if layer.cpus is not None:
+        _at(place("cpus"), partial(read_cpus, layer.cpus))
+    if layer.baseline is not None:
+        _at(place("baseline"), partial(request.baseline, layer.baseline))
     if layer.backends is not None and (not layer.backends or len(set(layer.backends)) < len(layer.backends)):
         raise UsageError(
             f"{place('backends')}: the list of backends is empty or repeats one.", "Name each once."
@@ -273,7 +285,7 @@ def _names_to_check(
 
 
 def _flag(key: str, *_: object) -> str:
-    return "--" + (key.removesuffix("s")).replace("_", "-")
+    return "--" + (key if key == "cpus" else key.removesuffix("s")).replace("_", "-")
 
 
 def _at(place: str, check: Callable[[], documents.T]) -> documents.T:

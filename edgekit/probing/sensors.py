@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 
 from edgekit.facts import Battery, Thermal
+from edgekit.probing import parsing
 from edgekit.probing.parsing import fields, integer, positive
+from edgekit.results import Reading
 
 # Android's sensor types 6 to 8 are left out: they are volts, amperes and percent.
 _TYPES = {"0": "cpu", "1": "gpu", "2": "battery", "3": "skin", "4": "usb", "5": "amplifier", "9": "npu"}
@@ -20,6 +22,21 @@ _ZONES = {
 }
 _LIVE_LIST = re.compile(r"^Current temperatures from HAL:\n((?:[ \t].*\n?)*)", re.MULTILINE)
 _READING = re.compile(r"mValue=(-?[0-9]+\.[0-9]+), mType=([0-9]+),")
+
+
+def parse_reading(output: str, moment: str, time: float) -> Reading | None:
+    """From what reading.sh.j2 printed for that moment; None if the device told nothing."""
+    said = {name.removeprefix(f"{moment}."): text for name, text in parsing.sections(output).items()}
+    files = parsing.files(
+        "\n".join(
+            f"{folder}/{line}"
+            for folder in ("/sys/class/thermal", "/sys/class/power_supply")
+            for line in said.get(folder, "").split("\n")
+        )
+    )
+    thermal = parse_thermal(said.get("thermalservice", ""), files)
+    battery = parse_battery(said.get("battery", ""), files)
+    return None if (thermal, battery) == (Thermal(), Battery()) else Reading(round(time, 3), thermal, battery)
 
 
 def parse_thermal(dump: str, files: Mapping[str, str]) -> Thermal:

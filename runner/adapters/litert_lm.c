@@ -73,14 +73,6 @@ static void record_figure(const char *name, double value) {
     record_end();
 }
 
-static void record_figures(handle info) {
-    record_figure("first_token_ms", 1000 * api.benchmark_info_get_time_to_first_token(info));
-    record_figure("prefill_tokens", api.benchmark_info_get_prefill_token_count_at(info, 0));
-    record_figure("decode_tokens", api.benchmark_info_get_decode_token_count_at(info, 0));
-    record_figure("prefill_tokens_per_s", api.benchmark_info_get_prefill_tokens_per_sec_at(info, 0));
-    record_figure("decode_tokens_per_s", api.benchmark_info_get_decode_tokens_per_sec_at(info, 0));
-}
-
 static handle create_settings(const struct job *job) {
     const char *backend = job_setting(job, "backend"), *cache = job_setting(job, "cache_dir"), *value;
     handle settings = checked(api.engine_settings_create(job->model, backend ? backend : "cpu",
@@ -139,8 +131,40 @@ static handle converse(handle engine, const struct job *job) {
     return info;
 }
 
+struct figures {
+    double first_token_ms, prefill_tokens, decode_tokens, prefill_rate, decode_rate;
+};
+
+static struct figures generate(handle engine, const struct job *job) {
+    handle info = job_setting(job, "prefill") ? run_fixed_lengths(engine) : converse(engine, job);
+    struct figures figures = {
+        1000 * api.benchmark_info_get_time_to_first_token(info),
+        api.benchmark_info_get_prefill_token_count_at(info, 0),
+        api.benchmark_info_get_decode_token_count_at(info, 0),
+        api.benchmark_info_get_prefill_tokens_per_sec_at(info, 0),
+        api.benchmark_info_get_decode_tokens_per_sec_at(info, 0),
+    };
+    api.benchmark_info_delete(info);
+    return figures;
+}
+
+static void measure(handle engine, const struct job *job, int64_t minimum_ms) {
+    for (int64_t i = 0; i < job->warmup; i++) generate(engine, job);
+    struct series series = series_begin(job, minimum_ms);
+    struct figures *figures = allocate(series.slots, sizeof *figures);
+    for (size_t slot; series_next(&series, &slot);) figures[slot] = generate(engine, job);
+    for (size_t i = 0, kept = series_end(&series); i < kept; i++) {
+        record_figure("first_token_ms", figures[i].first_token_ms);
+        record_figure("prefill_tokens", figures[i].prefill_tokens);
+        record_figure("decode_tokens", figures[i].decode_tokens);
+        record_figure("prefill_tokens_per_s", figures[i].prefill_rate);
+        record_figure("decode_tokens_per_s", figures[i].decode_rate);
+    }
+}
+
 int generate_command(char **arguments) {
-    struct job job = parse_job(arguments);
+    int64_t minimum_ms;
+    struct job job = parse_job(arguments, &minimum_ms);
     record_stage("open");
     void *library = open_library(job.library);
 #define REQUIRE(result, name, ...) api.name = (result (*)(__VA_ARGS__))require_symbol(library, "litert_lm_" #name);
@@ -153,11 +177,7 @@ int generate_command(char **arguments) {
     record_figure("load_ms", (double)(now_ns() - start) / 1e6);
 
     record_stage("run");
-    for (int64_t i = 0; job.samples && i < job.warmup + job.runs; i++) {
-        handle info = job_setting(&job, "prefill") ? run_fixed_lengths(engine) : converse(engine, &job);
-        if (i >= job.warmup) record_figures(info);
-        api.benchmark_info_delete(info);
-    }
+    if (job.samples) measure(engine, &job, minimum_ms);
     record_stage("close");
     api.engine_delete(engine);
     api.engine_settings_delete(settings);

@@ -1,0 +1,28 @@
+"""compare."""
+
+import click
+
+from edgekit.cli import flags
+from edgekit.cli.settings import floors
+
+
+@click.command()
+@click.argument("old", type=click.Path())
+@click.argument("new", type=click.Path())
+@floors
+@flags.as_json
+def compare(old: str, new: str, floor: float | None, floor_ms: float | None, as_json: bool) -> None:
+    """Find regressions, or what a firmware update changed.
+
+    OLD and NEW are two results of `deploy`, or two capability reports. The exit status is 1 for a regression,
+    and 4 for what cannot be told apart or has no match.
+
+    \b
+      edgekit compare last-night/results.json edgekit-out --floor 10%
+      edgekit compare before-update.json after-update.json
+    """
+    from edgekit.api import compare as api
+    from edgekit.cli.console import run
+    from edgekit.reports.comparison import comparison
+
+    run(lambda _: api.compare(old, new, floor=floor, floor_ms=floor_ms), comparison, as_json)

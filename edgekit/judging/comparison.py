@@ -1,0 +1,94 @@
+"""Saved results against earlier ones."""
+
+from collections.abc import Iterator
+
+from edgekit.errors import Status
+from edgekit.findings import Finding, warning
+from edgekit.judging.baseline import Baseline, Kind, lost, of_kind
+from edgekit.judging.changes import changes
+from edgekit.judging.gates import with_gates
+from edgekit.results import Change, DeviceResult, Results, Run, worst
+from edgekit.spec import Limits
+
+
+def compare_runs(old: Results, new: Results, limits: Limits) -> Results:
+    devices = [_compared(old, device, limits) for device in new.devices or ()]
+    return Results.of(devices, _left_out(old, new))
+
+
+def compare_reports(old: Results, new: Results) -> Results:
+    """Two reports of one device each are compared whatever the devices are."""
+    befores, devices = [each for each in old.devices or () if each.facts], []
+    for device in new.devices or ():
+        if not device.facts:
+            devices.append(_unknown(device))
+            continue
+        is_pair = len(befores) == len(new.devices or ()) == 1
+        found = _changes(befores if is_pair else of_kind(old, Kind.of(device.facts)), device)
+        findings = list(_losses(found or ()))
+        if found is None:
+            findings.append(warning("no-baseline", f"The old report has no {Kind.of(device.facts)}."))
+        status: Status = "inconclusive" if found is None else "passed"
+        devices.append(
+            DeviceResult(device.serial, status, tuple(findings), facts=device.facts, changes=found)
+        )
+    return Results.of(devices)
+
+
+def _compared(old: Results, device: DeviceResult, limits: Limits) -> DeviceResult:
+    if not (device.facts and device.runs):
+        return _unknown(device)
+    baseline = Baseline(old, Kind.of(device.facts), limits)
+    models = device.manifest.models if device.manifest else ()
+    runs: list[Run] = []
+    statuses: list[Status] = ["inconclusive"] if device.status == "error" else []
+    for key in dict.fromkeys((run.model, run.runtime) for run in device.runs):
+        tried = [run for run in device.runs if (run.model, run.runtime) == key]
+        asked = next((each.backends for each in models if (each.label, each.runtime) == key), None)
+        gates = [baseline.judge(run, tried[:place], asked) for place, run in enumerate(tried)]
+        if not any(run.status == "passed" for run in tried):
+            gates[0] = [lost(tried[0], tried[0].backend, tried)] if baseline.peers(tried[0]) else []
+            statuses.append("inconclusive")
+        runs += (with_gates(run, each) for run, each in zip(tried, gates, strict=True))
+    statuses += (gate.status for run in runs for gate in run.gates)
+    findings = _unknown(device).findings if device.status == "error" else ()
+    found = _changes(of_kind(old, baseline.kind), device)
+    return DeviceResult(
+        device.serial, worst(statuses), findings, facts=device.facts, runs=tuple(runs), changes=found
+    )
+
+
+def _unknown(device: DeviceResult) -> DeviceResult:
+    """For one that did not get through its work. The farm's faults say nothing of a regression."""
+    status: Status = "failed" if device.status == "failed" else "inconclusive"
+    note = warning("inconclusive", "The new results of this device are incomplete.", "Run it again.")
+    causes = (each for each in device.findings if each.severity == "error" and not device.runs)
+    return DeviceResult(device.serial, status, (*causes, note), facts=device.facts)
+
+
+def _changes(candidates: list[DeviceResult], device: DeviceResult) -> tuple[Change, ...] | None:
+    """Firmware belongs to one phone, so among several of a model its own earlier report goes first."""
+    before = min(candidates, key=lambda each: each.serial != device.serial, default=None)
+    return tuple(changes(before.facts, device.facts)) if before and before.facts and device.facts else None
+
+
+def _losses(found: tuple[Change, ...]) -> Iterator[Finding]:
+    for each in found:
+        if each.fact.endswith(".answer") and each.old == "yes":
+            message = f"{each.fact.split('.')[1]} was available, and the answer is now '{each.new}'."
+            yield warning("capability-lost", message, "`edgekit probe` gives the reason.")
+
+
+def _left_out(old: Results, new: Results) -> Iterator[Finding]:
+    def present(results: Results) -> dict[str, None]:
+        return dict.fromkeys(
+            f"{run.model} on {run.runtime} for {Kind.of(device.facts)}"
+            for device in results.devices or ()
+            for run in device.runs or ()
+            if device.facts
+        )
+
+    kept = present(new)
+    if gone := [each for each in present(old) if each not in kept]:
+        message = f"The new results lack {gone[0]}{f', and {len(gone) - 1} more' * (len(gone) > 1)}."
+        yield warning("no-baseline", message, "Nothing was compared for that.", *gone)

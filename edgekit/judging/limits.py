@@ -1,0 +1,82 @@
+"""A run against the limits of its spec."""
+
+from collections.abc import Mapping
+
+from edgekit.backends import Backend
+from edgekit.judging.conditions import distrust
+from edgekit.judging.rounds import DECODE, FIRST_TOKEN, LATENCY, PREFILL, as_cost, costs
+from edgekit.judging.statistics import estimate
+from edgekit.results import Gate, Run
+
+SPEEDS = {"p50_ms": (LATENCY, 50), "p90_ms": (LATENCY, 90), "p99_ms": (LATENCY, 99)}
+"""The gates that come from samples: each one's figure and percentile."""
+SPEEDS |= {name: (name, 50) for name in (FIRST_TOKEN, PREFILL, DECODE)}
+_MINIMUMS = (PREFILL, DECODE, "delegated", "psnr_db", "cosine")
+
+
+def judge_limits(run: Run, limits: Mapping[str, float]) -> list[Gate]:
+    return [_judge(run, name, limit) for name, limit in limits.items()]
+
+
+def _judge(run: Run, name: str, limit: float) -> Gate:
+    if name in ("psnr_db", "cosine") and (exact := _exactness(run)):
+        return Gate(name, "passed", f"{name} holds: {exact}.", limit=limit)
+    if run.emulated and name in (*SPEEDS, "load_ms", "memory_mb"):
+        return Gate(name, "inconclusive", f"{name} cannot be judged: {distrust(run)}.", limit=limit)
+    if (value := _value(run, name)) is None:
+        return Gate(
+            name, "inconclusive", f"{name} cannot be judged: the run has no such figure.", limit=limit
+        )
+
+    holds = value >= limit if name in _MINIMUMS else value <= limit
+    said = f"{name} is {value:.5g}, and must be at {'least' if name in _MINIMUMS else 'most'} {limit:g}"
+    if doubt := _doubt(run, name, limit, holds):
+        return Gate(name, "inconclusive", f"{said}, but {doubt}.", value, limit)
+    return Gate(name, "passed" if holds else "failed", f"{said}.", value, limit)
+
+
+def _doubt(run: Run, name: str, limit: float, holds: bool) -> str | None:
+    reason, is_hot = distrust(run), run.conditions and run.conditions.hot
+    if name not in SPEEDS:
+        return reason if name == "load_ms" and (is_hot or not holds) else None
+    figure, percentile = SPEEDS[name]
+    rounds, most = costs(run, figure), as_cost(figure, limit)
+    if reason:  # noise casts no doubt on a limit that even the slowest sample meets
+        return None if holds and not is_hot and all(max(each) <= most for each in rounds) else reason
+    quickest = min((estimate([each], percentile).value for each in rounds), default=0)
+    if holds or (quickest > most and estimate(rounds, percentile).low > most):
+        return None
+    return "the difference is within the uncertainty of the measurement"
+
+
+def _exactness(run: Run) -> str | None:
+    if not (accuracy := run.accuracy):
+        return None
+    if accuracy.verdict == "agrees" and accuracy.outputs:
+        is_exact = all(each.psnr_db is None and each.matching in (None, 1) for each in accuracy.outputs)
+        return "the outputs are identical" if is_exact else None
+    was_wanted = any(each.code == "accuracy-unchecked" for each in run.findings)
+    is_reference = (
+        run.backend == Backend.CPU and accuracy.verdict == "unchecked" and run.outputs and not was_wanted
+    )
+    return "this run is the reference" if is_reference else None
+
+
+def _value(run: Run, name: str) -> float | None:
+    placement, outputs = run.placement, run.accuracy.outputs if run.accuracy else ()
+    match name:
+        case "p50_ms" | "p90_ms" | "p99_ms":
+            return getattr(run.latency_ms, name.removesuffix("_ms"), None)
+        case "load_ms":  # the same whether or not this job was the one that filled the cache
+            return run.warm_load_ms or run.load_ms
+        case "memory_mb":
+            return run.peak_memory_bytes / 1e6 if run.peak_memory_bytes else None
+        case "delegated" if run.backend == Backend.CPU:
+            return 0.0
+        case "delegated" if placement:
+            return 1.0 if placement.verdict == "proven" else placement.share
+        case "psnr_db" if run.accuracy:
+            return run.accuracy.psnr_db
+        case "cosine":
+            return min((each.cosine for each in outputs if each.cosine is not None), default=None)
+    return getattr(run.generation, name, None)

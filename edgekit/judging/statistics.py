@@ -1,0 +1,84 @@
+"""How sure a difference between timings is.
+
+Samples of one process are not independent, and processes differ by more than their samples show. So the unit of
+evidence is a process, here called a round, and within a round a block of neighbours. All sums are over
+logarithms, because a slowdown is a ratio.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rounds = Sequence[Sequence[float]]
+"""Times above zero, in the order in which each process took them."""
+
+QUICKEST = 10
+"""A percentile that other work on the device hardly moves, since that only ever adds time."""
+
+_BLOCKS = 8
+_Z = 1.96
+_STUDENT = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36)  # its place at 95%, by degrees of freedom from 1
+_LEAST_DEVIATION = 0.02
+"""What two processes are taken to differ by at the least; a single one can show nothing of it."""
+_LONE_SAMPLE_ERROR = 0.25
+_MAD_TO_DEVIATION = 1.4826
+
+
+class Estimate(NamedTuple):
+    """With its 95% confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class _Summary(NamedTuple):
+    centre: float
+    rounds: int
+    within: float
+    """The typical standard error of one round."""
+    between: float
+
+    def variance(self, between: float) -> float:
+        return max(between**2, self.within**2 + _LEAST_DEVIATION**2) / self.rounds
+
+
+def estimate(rounds: Rounds, percentile: float = 50) -> Estimate:
+    own = _summarise(rounds, percentile)
+    return _around(own.centre, own.variance(own.between))
+
+
+def ratio(old: Rounds, new: Rounds, percentile: float = 50) -> Estimate:
+    """The side whose rounds differ more speaks for both: the other may have had too few to show it."""
+    before, after = _summarise(old, percentile), _summarise(new, percentile)
+    between = max(before.between, after.between)
+    return _around(after.centre - before.centre, before.variance(between) + after.variance(between))
+
+
+def _summarise(rounds: Rounds, percentile: float) -> _Summary:
+    """Medians throughout, so that one disturbed round of several moves nothing."""
+    centres = np.log([np.percentile(each, percentile) for each in rounds])
+    centre = float(np.median(centres))
+    within = float(np.median([_error(each, percentile) for each in rounds]))
+    return _Summary(centre, len(rounds), within, _deviation(centres))
+
+
+def _error(samples: Sequence[float], percentile: float) -> float:
+    """From the blocks' own percentiles, scaled so that few blocks widen the interval as Student's t would."""
+    if (count := min(len(samples), _BLOCKS)) < 2:
+        return _LONE_SAMPLE_ERROR
+    blocks = np.log([np.percentile(each, percentile) for each in np.array_split(np.asarray(samples), count)])
+    return _deviation(blocks) / math.sqrt(count) * _STUDENT[count - 2] / _Z
+
+
+def _deviation(values: NDArray[np.float64]) -> float:
+    """The standard deviation, from the median distance to the median."""
+    return _MAD_TO_DEVIATION * float(np.median(abs(values - np.median(values))))
+
+
+def _around(centre: float, variance: float) -> Estimate:
+    margin = _Z * math.sqrt(variance)
+    return Estimate(*(math.exp(min(each, 100)) for each in (centre, centre - margin, centre + margin)))

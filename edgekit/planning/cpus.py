@@ -1,0 +1,68 @@
+"""Which CPUs a run is pinned to."""
+
+import re
+
+from msgspec.structs import replace
+
+from edgekit.errors import EdgekitError, UsageError
+from edgekit.facts import Cpu
+from edgekit.manifest import ManifestModel
+from edgekit.spec import Settings
+
+_NAMES = ("big", "mid", "little", "all")
+_MOST_CPUS = 1024  # as in runner/pin.c
+
+
+def read_cpus(given: str | tuple[str, ...]) -> tuple[set[str], set[int]]:
+    """The clusters' names and the numbers in a list such as `big,2-3`."""
+    text = given if isinstance(given, str) else ",".join(given)
+    names, numbers = set(), set[int]()
+    for item in (each.strip().lower() for each in text.split(",")):
+        span = re.fullmatch(r"([0-9]{1,4})(?: *- *([0-9]{1,4}))?", item)
+        if item in _NAMES:
+            names.add(item)
+        elif span and int(span[1]) <= (last := int(span[2] or span[1])) < _MOST_CPUS:
+            numbers.update(range(int(span[1]), last + 1))
+        else:
+            raise UsageError(
+                f"'{item}' names no CPUs.", f"Use {', '.join(_NAMES)}, or numbers such as 4-7 or 0,2."
+            )
+    return names, numbers
+
+
+def pinned(settings: Settings) -> tuple[int, ...]:
+    return tuple(sorted(read_cpus(settings.cpus)[1])) if settings.cpus else ()
+
+
+def with_cpus(model: ManifestModel, cpu: Cpu) -> ManifestModel:
+    """With numbers in place of names. Without a device the names stay, for a deployment to settle."""
+    if not model.cpus:
+        return model
+    names, numbers = read_cpus(model.cpus)
+    if "all" in names:
+        return replace(model, cpus=None)
+    if not (tiers := _tiers(cpu)):
+        return model
+    named = {"little": tiers[0], "mid": set[int]().union(*tiers[1:-1]), "big": tiers[-1]}
+    missing = [f"{name} cluster" for name in names if not named[name]]
+    missing += [f"CPU {number}" for number in sorted(numbers.difference(*tiers))]
+    if missing:
+        present = "; ".join(f"{name} is {_spelt(cpus)}" for name, cpus in named.items() if cpus)
+        fix = f"Here {present}. In a spec, an override can set `cpus` for each kind of device."
+        raise EdgekitError("no-such-cpus", f"The device has no {missing[0]}.", fix)
+    return replace(model, cpus=_spelt(numbers.union(*(named[name] for name in names))))
+
+
+def _tiers(cpu: Cpu) -> list[set[int]]:
+    """Slowest first: by top frequency or, where that is hidden, in the kernel's order, which is Arm's custom."""
+    timed = [each for each in cpu.clusters if each.max_mhz]
+    if not timed:
+        return sorted((set(each.cpus) for each in cpu.clusters), key=min)
+    tiers: dict[int | None, set[int]] = {}
+    for each in sorted(timed, key=lambda each: each.max_mhz or 0):
+        tiers.setdefault(each.max_mhz, set()).update(each.cpus)
+    return list(tiers.values())
+
+
+def _spelt(cpus: set[int]) -> str:
+    return ",".join(map(str, sorted(cpus)))

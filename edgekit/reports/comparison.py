@@ -1,0 +1,41 @@
+"""What `compare` found, for a terminal."""
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from edgekit.reports.terminal import STYLES, heading, table
+from edgekit.results import Gate, Results, Run
+
+_COLUMNS = ("model", "on", "gate", ">old", ">new", ">slower by", "95% interval", "result")
+
+
+def comparison(results: Results) -> RenderableType:
+    parts: list[RenderableType] = []
+    for device in results.devices or ():
+        parts.append(heading(device))
+        several = len({run.runtime for run in device.runs or ()}) > 1
+        if rows := [_row(run, gate, several) for run in device.runs or () for gate in run.gates]:
+            parts.append(table(_COLUMNS, rows))
+        if device.changes:
+            changed = ((each.fact, each.old or "-", each.new or "-") for each in device.changes)
+            parts.append(table(("changed", "old", "new"), changed))
+        elif device.changes is not None and not device.runs:
+            parts.append(Text("  Nothing has changed."))
+        parts.append("")
+    return Group(*parts, _status(results.status))
+
+
+def _row(run: Run, gate: Gate, with_runtime: bool) -> tuple[object, ...]:
+    return (
+        run.model,
+        f"{run.runtime} {run.backend}" if with_runtime else run.backend,
+        gate.name,
+        *(each and f"{each:.4g}" for each in (gate.baseline, gate.value)),
+        None if gate.change is None else f"{gate.change:+.1%}",
+        gate.interval and " to ".join(f"{each:+.1%}" for each in gate.interval),
+        _status(gate.status),
+    )
+
+
+def _status(status: str) -> Text:
+    return Text(status, STYLES.get(status, "yellow"))
