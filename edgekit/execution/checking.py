@@ -1,6 +1,6 @@
 """Gives the checks what they need of a device."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from edgekit.catalog import Catalog
@@ -20,8 +20,16 @@ class Subjects:
             device, facts, catalog.rules.system(facts.platform), deadline
         )
 
-    def of(self, libraries: Sequence[Library], for_npu: bool) -> Subject:
+    def expect(self, sets: Mapping[str, Sequence[Library]]) -> None:
+        """Saves a round trip for each set of libraries, given by the folder that it would have on the device."""
+        if self._system:
+            subjects = (Subject(each, self._facts, self._catalog, None, False) for each in sets.values())
+            self._system.locate(
+                {name for each in subjects for name in system_names(each.libraries, each)}, sets
+            )
+
+    def of(self, libraries: Sequence[Library], for_npu: bool, folder: str | None = None) -> Subject:
         subject = Subject(libraries, self._facts, self._catalog, None, for_npu)
         if not (self._system and libraries):
             return subject
-        return replace(subject, system=self._system.find(system_names(libraries, subject)))
+        return replace(subject, system=self._system.find(system_names(libraries, subject), folder))

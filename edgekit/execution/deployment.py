@@ -1,6 +1,8 @@
 """From a manifest to the folders that go on the device, and the run.sh that ties them together."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,6 +19,9 @@ from edgekit.facts import Facts
 from edgekit.findings import Finding
 from edgekit.formats.blob import Blob
 from edgekit.manifest import Manifest, ManifestBackend, ManifestModel
+from edgekit.once import Once
+from edgekit.runtimes.inventory import Library
+from edgekit.runtimes.libraries import LibrarySet
 from edgekit.store import Bundle, Store, runner_bundle
 from edgekit.store.bundle import RUNNER
 
@@ -41,6 +46,8 @@ class Deployment:
         self._commands: list[Command] = []
         self.candidates: dict[str, list[Candidate]] = {}
         self.references: dict[str, Candidate] = {}
+        self._once = Once()
+        self._subjects.expect(dict(self._sets_to_check(manifest)))
         for model in manifest.models:
             self._add_model(model, manifest)
 
@@ -77,12 +84,25 @@ class Deployment:
         self._store.sync(self._runner, self.installed, self._job.supply, caches)
         self.folder = self._store.path(own)
 
+    def _sets_to_check(self, manifest: Manifest) -> Iterator[tuple[str, list[Library]]]:
+        for model in manifest.models:
+            for entry in _wanted(model, manifest) if model.checks is not False else ():
+                if entry.available and isinstance(libraries := self._libraries(model, entry), LibrarySet):
+                    yield self._store.path(Bundle(libraries.files)), libraries.inspected()
+
+    def _libraries(self, model: ManifestModel, entry: ManifestBackend) -> LibrarySet | EdgekitError:
+        runtime = self._job.catalog.runtime(entry.runtime)
+        resolve = partial(self._job.libraries.resolve, entry, runtime, self._facts.platform, model.libs)
+        try:
+            return self._once((model.name, entry.model, entry.backend), resolve)
+        except UsageError:
+            raise
+        except EdgekitError as problem:
+            return problem
+
     def _add_model(self, model: ManifestModel, manifest: Manifest) -> None:
-        entries = manifest.backends_of(model)
-        available = [entry for entry in entries.values() if entry.available]
-        wanted = [entries[backend] for backend in model.backends or ()] or available or list(entries.values())
         self.candidates[model.name] = candidates = [
-            self._prepare(model, entry, entry.backend) for entry in wanted
+            self._prepare(model, entry, entry.backend) for entry in _wanted(model, manifest)
         ]
         ready = [
             each.entry
@@ -105,25 +125,19 @@ class Deployment:
         job = self._job
         if not entry.available:
             return Candidate(entry, [entry.refusal], "failed")
-        try:
-            libraries = job.libraries.resolve(
-                entry, job.catalog.runtime(entry.runtime), self._facts.platform, model.libs
-            )
-        except UsageError:
-            raise
-        except EdgekitError as problem:
-            return Candidate(entry, [problem.finding], problem.status)
+        if isinstance(libraries := self._libraries(model, entry), EdgekitError):
+            return Candidate(entry, [libraries.finding], libraries.status)
+        bundle = Bundle(libraries.files)
         file, findings = job.request.model(entry.path or model.path), libraries.findings
         if model.checks is not False:
-            subject = self._subjects.of(
-                libraries.inspected(), entry.backend == Backend.NPU and bool(entry.kind)
-            )
+            for_npu = entry.backend == Backend.NPU and bool(entry.kind)
+            subject = self._subjects.of(libraries.inspected(), for_npu, self._store.path(bundle))
             # What is only worth knowing is left to `validate`.
             doubts = check_backend(subject, file, entry.env)
             findings = [each for each in doubts if each.severity != "info"] + findings
         if any(each.severity == "error" for each in findings):
             return Candidate(entry, sorted(findings, key=lambda each: each.severity != "error"), "failed")
-        builder = CommandBuilder(job, self._store, model, entry, Bundle(libraries.files), name)
+        builder = CommandBuilder(job, self._store, model, entry, bundle, name)
         self._commands.append(builder.build(self._facts.build))
         origin = next(iter(libraries.origins.values()))
         return Candidate(
@@ -131,3 +145,9 @@ class Deployment:
             findings,
             version=origin.version if isinstance(origin, Package) else None,
         )
+
+
+def _wanted(model: ManifestModel, manifest: Manifest) -> list[ManifestBackend]:
+    entries = manifest.backends_of(model)
+    available = [entry for entry in entries.values() if entry.available]
+    return [entries[backend] for backend in model.backends or ()] or available or list(entries.values())

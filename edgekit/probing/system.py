@@ -2,7 +2,8 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import partial
 from pathlib import Path
 
 from edgekit import templates
@@ -11,6 +12,7 @@ from edgekit.deadline import Deadline
 from edgekit.errors import EdgekitError
 from edgekit.facts import Facts
 from edgekit.formats.elf import Elf
+from edgekit.once import Once
 from edgekit.runtimes.inspection import recall, remember
 from edgekit.transport import Device, DeviceLost, run_script
 
@@ -22,37 +24,54 @@ class DeviceLibraries:
     def __init__(self, device: Device, facts: Facts, system: System, deadline: Deadline) -> None:
         self._device, self._facts, self._system, self._deadline = device, facts, system, deadline
         self._asked: set[str] = set()
-        self._found: dict[str, Elf | None] = {}
+        self._once = Once()
+        self._places: dict[str, list[tuple[str, str]]] = {}
+        self._installed: set[str] = set()
 
-    def find(self, names: Iterable[str]) -> dict[str, Elf | None] | None:
-        """At least those of the names that the device has, with None for one that cannot be read. If not even
-        its C library is where it should be, nothing is known."""
-        if new := sorted(name for name in set(names) - self._asked if name.isprintable()):
-            self._asked.update(new)
-            script = templates.render(
-                "system.sh.j2",
-                folders=[
-                    each.replace("{cpu}", self._facts.platform.partition("-")[2])
-                    for each in self._system.folders
-                ],
-                names=new,
-                paths=[name for name in new if name.startswith("/")],
-                is_android=self._facts.is_android,
-            )
-            for line in run_script(self._device, script, self._deadline.within(_SECONDS)).stdout.split("\n"):
-                match line.split("\t"):
-                    case [name, path, stamp] if name in new and name not in self._found:
-                        elf = self._read(path, stamp)
-                        if not elf or elf.fits(self._facts.platform):
-                            self._found[name] = elf
-        return dict(self._found) if self._system.c_library[0] in self._found else None
+    def locate(self, names: Iterable[str], sets: Iterable[str] = ()) -> None:
+        """Asks the device, in one round trip, for those that it has not been asked for yet. `sets` are
+        folders in which it may already hold the libraries that are to be checked."""
+        if not (new := sorted(name for name in set(names) - self._asked if name.isprintable())):
+            return
+        self._asked.update(new)
+        cpu = self._facts.platform.partition("-")[2]
+        script = templates.render(
+            "system.sh.j2",
+            folders=[each.replace("{cpu}", cpu) for each in self._system.folders],
+            names=new,
+            paths=[name for name in new if name.startswith("/")],
+            sets=sets,
+            is_android=self._facts.is_android,
+        )
+        for line in run_script(self._device, script, self._deadline.within(_SECONDS)).stdout.split("\n"):
+            match line.split("\t"):
+                case [name, path, stamp] if name in new:
+                    self._places.setdefault(name, []).append((path, stamp))
+                case ["installed", folder]:
+                    self._installed.add(folder)
 
-    def _read(self, path: str, stamp: str) -> Elf | None:
+    def find(self, names: Collection[str], folder: str | None = None) -> dict[str, Elf | None] | None:
+        """Those of the names that the device has, with None for one that is not read. If not even its C
+        library is where it should be, nothing is known.
+
+        Nothing is pulled for a set that the device holds in `folder`: it was checked before it got there."""
+        self.locate(names)
+        found: dict[str, Elf | None] = {}
+        for name in names:
+            for path, stamp in self._places.get(name, ()):
+                elf = self._once(
+                    (path, pulls := folder not in self._installed), partial(self._read, path, stamp, pulls)
+                )
+                if not elf or elf.fits(self._facts.platform):
+                    found.setdefault(name, elf)
+        return found if self._system.c_library[0] in found else None
+
+    def _read(self, path: str, stamp: str, pulls: bool) -> Elf | None:
         size = stamp.partition(" ")[0]
         if not size.isdecimal() or not 0 < int(size[:20]) <= _MAX_BYTES:
             return None
         key = hashlib.sha256(repr((self._facts.build, self._facts.model, path, stamp)).encode()).hexdigest()
-        if (found := recall(key)) is None:
+        if (found := recall(key)) is None and pulls:
             with tempfile.TemporaryDirectory(prefix="edgekit-") as scratch:
                 with (copy := Path(scratch, "library")).open("wb") as file:
                     try:

@@ -1,6 +1,7 @@
 """How few bytes and round trips it takes to bring files to a phone, and that they are right all the same."""
 
 import os
+import shutil
 import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -253,3 +254,17 @@ def test_a_phone_sends_only_the_properties_that_facts_come_from(phone):
         for name in ("soc", "model", "manufacturer", "api_level"):
             assert getattr(found, name) == getattr(stated, name)
         assert replace(found.build, kernel=None) == stated.build
+
+
+def test_a_computer_with_an_empty_cache_deploys_every_backend_in_three_round_trips(rack, own_cache):
+    phone = rack.attach(vulkan=True)
+    first, second = models.tflite_chain(Path("a.tflite")), models.onnx_convolutions(Path("b.onnx"))
+    deploy(first, second)
+    for path in own_cache.iterdir():
+        if not path.is_symlink():
+            shutil.rmtree(path)
+    phone.link.services.clear()
+    before = phone.link.sent
+    assert len(deploy(first, second).device["manifest"]["backends"]) > 3
+    assert ["run.sh" in each for each in phone.link.services].index(True) <= 3
+    assert phone.link.sent - before < 32_000
