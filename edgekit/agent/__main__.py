@@ -6,10 +6,12 @@ import signal
 import threading
 import traceback
 
+from msgspec.structs import replace
+
 from edgekit.agent.stock import Stock
 from edgekit.errors import EdgekitError, FarmError
 from edgekit.racks.channel import Channel
-from edgekit.racks.messages import GREETING, Done, Order, Outcome, Piece, Wanted, below, own_version
+from edgekit.racks.messages import GREETING, Done, Found, Order, Outcome, Piece, Wanted, below, own_version
 from edgekit.results import Results
 
 _FIRST_WORD_SECONDS = 60
@@ -44,32 +46,52 @@ def main() -> None:
     try:
         order = channel.expect(Order)
         channel.timeout = order.timeout
+        summary = ""
         try:
             try:
-                _receive_files(channel, order, stock)
+                found = _prepare(channel, order, stock)
             finally:
                 listener.start()
-            from edgekit.agent.session import run_tests
+            if found.devices:
+                from edgekit.agent.session import run_tests
 
-            run_tests(channel, order, stock.job)
+                summary = run_tests(channel, order, stock.job, found.devices)
+            channel.send(
+                Outcome(replace(found, devices=None, status="passed" if found.devices else found.status))
+            )
         except EdgekitError as problem:
             channel.send(Outcome(Results(1, problem.status, (problem.finding,))))
         stock.close()
-        channel.send(Done())
+        channel.send(Done(summary))
         listener.join()
     except BaseException:
         traceback.print_exc()
         end()
 
 
-def _receive_files(channel: Channel, order: Order, stock: Stock) -> None:
+def _prepare(channel: Channel, order: Order, stock: Stock) -> Results:
+    """Gives the phones. Choosing them takes only the catalog, and a host with none needs nothing else."""
+    catalog = tuple(f"{each}/" for each in order.catalog)
+    if first := {name: sha256 for name, sha256 in order.files.items() if name.startswith(catalog)}:
+        _receive(channel, first, stock)
+    with channel.unattended():
+        from edgekit.agent.phones import phones
+
+        found = phones(order, stock.job)
+    channel.send(Found(found))
+    if found.devices:
+        _receive(channel, {name: order.files[name] for name in order.files.keys() - first}, stock)
+    return found
+
+
+def _receive(channel: Channel, files: dict[str, str], stock: Stock) -> None:
     try:
         stock.open()
-        wanted = tuple(each for each in set(order.files.values()) if not stock.has(each))
+        wanted = tuple(each for each in set(files.values()) if not stock.has(each))
         channel.send(Wanted(wanted))
         for _ in wanted:
             stock.put(channel.rest_of(channel.expect(Piece)))
-        for name, sha256 in order.files.items():
+        for name, sha256 in files.items():
             stock.place(sha256, below(stock.job, name))
     except OSError as problem:
         fix = "Free some space there, or set EDGEKIT_CACHE under 'env' in the file of hosts."

@@ -24,7 +24,7 @@ class Stock:
 
     def open(self) -> None:
         """Makes the job's folder, and drops what no job has used for a month."""
-        self.job.mkdir(mode=0o700, parents=True)
+        self.job.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._path("").mkdir(mode=0o700, exist_ok=True)
         for each in self._root.glob("*/*"):
             with contextlib.suppress(OSError):

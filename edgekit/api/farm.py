@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edgekit.api.arguments import Context, File, Files, listed, paths
-from edgekit.api.report import report
+from edgekit.api.recording import Recording
 from edgekit.api.settings import settings_in
 from edgekit.deadline import TICK
 from edgekit.errors import UsageError
@@ -17,10 +17,11 @@ from edgekit.formats.blob import Blob
 from edgekit.planning.inputs import Inputs
 from edgekit.planning.planner import portable_models
 from edgekit.planning.request import read_request
-from edgekit.racks.cargo import Cargo, mirrored
+from edgekit.racks.cargo import TEST, Cargo, mirrored
 from edgekit.racks.hosts import read_hosts
 from edgekit.racks.messages import Order
 from edgekit.racks.visit import Visit
+from edgekit.reports.merging import merged
 from edgekit.resources import DEFAULT_OUT
 from edgekit.results import Results
 from edgekit.spec import Settings
@@ -52,48 +53,66 @@ def farm(
     The other arguments are those of `deploy`. Tests get the current folder, or else what `send` names. Bad
     input raises UsageError; whatever goes wrong on a host is in the results.
     """
-    context, settings = Context(arguments, _ARGUMENTS), settings_in(arguments)
-    rack, folder, cargo = read_hosts(Path(hosts)), OutFolder(Path(out)), Cargo()
-    if pytest is None:
-        if paths(send):
-            raise UsageError("--send is for tests; a target's files are sent anyway.", "Remove it.")
-        request = read_request(paths(target), settings, context.catalog)
+    folder = OutFolder(Path(out))
+    with Recording(folder) as recording:
+        context, rack = Context(arguments, _ARGUMENTS), read_hosts(Path(hosts))
+        cargo = _packed(
+            paths(target), pytest is not None, paths(send), settings_in(arguments), context, folder
+        )
+        catalog, blobs = tuple(map(cargo.add, context.catalog.user_folders)), cargo.blobs()
+        flags = [
+            f"--edgekit-{name}={arguments[name]}" for name in _FORWARDED if arguments.get(name) is not None
+        ]
+        flags += ["--edgekit-accept-licenses"] * accept_licenses
+        order = Order(
+            files={name: blob.sha256 for name, blob in blobs.items()},
+            folder="." if pytest is None else mirrored(Path()),
+            arguments=(*flags, *([TEST] if pytest is None else map(_portable, listed(pytest)))),
+            serials=tuple(listed(arguments.get("serials", ()))),
+            select=tuple(listed(arguments.get("select", ()))),
+            soc=arguments.get("soc"),
+            catalog=catalog,
+        )
+        recording.begin()
+        finished = recording.add if pytest is None else None
+        visits = [Visit(host, order, folder, context.progress, finished) for host in rack]
+        try:
+            _run_all(visits, {blob.sha256: blob for blob in blobs.values()})
+        except BaseException:
+            for device in merged([Results.of([]), *_parts(visits)]).devices or ():
+                recording.add(device)
+            raise
+        return recording.finish(merged([*_parts(visits), *_gaps(visits, order.serials)]))
+
+
+def _packed(
+    targets: list[Path],
+    are_tests: bool,
+    send: list[Path],
+    settings: Settings,
+    context: Context,
+    out: OutFolder,
+) -> Cargo:
+    """Whatever can be seen to be wrong is refused here, once, and not by every host."""
+    cargo = Cargo()
+    if are_tests:
+        if targets or settings != Settings():
+            raise UsageError("Tests cannot go with a target or its settings.", "Give those in the tests.")
+        for path in send or [Path()]:
+            cargo.add_project(path, out.root)
+    elif send:
+        raise UsageError("--send is for tests; a target's files are sent anyway.", "Remove it.")
+    else:
+        request = read_request(targets, settings, context.catalog)
         for model in portable_models(request):
             Inputs(request.model(model.path).graph(model.signature), model)
         cargo.add_request(request)
-    elif paths(target) or settings != Settings():
-        raise UsageError("Tests cannot go with a target or its settings.", "Give those in the tests.")
-    else:
-        for path in paths(send) or [Path()]:
-            cargo.add_project(path, folder.root)
-    catalog = tuple(map(cargo.add, context.catalog.user_folders))
-
-    blobs, serials, soc = cargo.blobs(), tuple(listed(arguments.get("serials", ()))), arguments.get("soc")
-    flags = [f"--edgekit-{name}={arguments[name]}" for name in _FORWARDED if arguments.get(name) is not None]
-    flags += ["--edgekit-accept-licenses"] * accept_licenses
-    order = Order(
-        files={name: blob.sha256 for name, blob in blobs.items()},
-        folder="." if pytest is None else mirrored(Path()),
-        arguments=(*flags, *(["test_deploy.py"] if pytest is None else map(_portable, listed(pytest)))),
-        serials=serials,
-        select=tuple(listed(arguments.get("select", ()))),
-        soc=soc,
-        catalog=catalog,
-    )
-    visits = [Visit(host, order, folder, context.progress) for host in rack]
-    try:
-        _run_all(visits, {blob.sha256: blob for blob in blobs.values()}, one_test_each=pytest is None)
-    except BaseException:
-        # What has arrived is kept, and an earlier job's report must not pass for this one's.
-        cut = error("interrupted", "The job was interrupted.", "Run it again.")
-        report([*_parts(visits), Results(1, "error", (cut,))], out=out)
-        raise
-    return report([*_parts(visits), *_gaps(visits, serials)], out=out)
+    return cargo
 
 
-def _run_all(visits: list[Visit], blobs: dict[str, Blob], one_test_each: bool) -> None:
+def _run_all(visits: list[Visit], blobs: dict[str, Blob]) -> None:
     with ThreadPoolExecutor(len(visits)) as pool:
-        futures = {pool.submit(visit.run, blobs, one_test_each) for visit in visits}
+        futures = {pool.submit(visit.run, blobs) for visit in visits}
         try:
             while futures:
                 done, futures = wait(futures, TICK)  # in slices, or Ctrl-C would not get through on Windows

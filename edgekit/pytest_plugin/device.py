@@ -14,6 +14,7 @@ import pytest
 from edgekit.api.arguments import Files
 from edgekit.api.lease import LeasedDevice, lease
 from edgekit.catalog import Catalog
+from edgekit.execution.folder import REPORTS, RESULTS
 from edgekit.pytest_plugin import options
 from edgekit.pytest_plugin.assertions import NotJudged, assert_passed
 from edgekit.pytest_plugin.needs import unmet
@@ -46,6 +47,8 @@ class DeviceUnderTest:
         arguments = options.seconds(self._config, "reconnect") | arguments
         folder = next(self._folders)
         results = self._device.deploy(target, out=self.out / folder, **arguments)
+        for name in set(REPORTS) - {RESULTS}:  # a CI job that gathers every junit.xml would count it twice
+            (self.out / folder / name).unlink(missing_ok=True)
         results = with_paths(results, lambda path: posixpath.normpath(f"{folder}/{path}"))
         self._trial.deployments.append(results)
         if check or results.status == "error":

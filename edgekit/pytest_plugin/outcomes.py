@@ -57,7 +57,8 @@ def results_of(report: Report) -> Results:
     if attached := getattr(report, ATTACHED, None):
         return msgspec.json.decode(attached, type=Results, dec_hook=lambda _, name: Backend.custom(name))
     if report.when not in ("collect", "setup", "call", "teardown"):  # xdist's word for a worker that died
-        return Results(1, "error", (error("interrupted", printable(report.longreprtext), "Run it again."),))
+        message = f"The worker died while it ran {printable(report.nodeid)}."
+        return Results(1, "error", (error("interrupted", message, "See pytest's output, and run it again."),))
     return Results(1, "failed", (_failure(report),))
 
 

@@ -14,12 +14,13 @@ from msgspec.structs import replace
 from edgekit.errors import UsageError
 from edgekit.formats.blob import Blob
 from edgekit.planning.request import Request
-from edgekit.saved import NAME
+from edgekit.saved import MAX_BYTES, NAME
 from edgekit.spec import Spec, Variant
 
 MAX_FILES = 100_000
 _NOT_A_PROJECTS = re.compile(r"\.(?!pytest\.(ini|toml)$).*|__pycache__|node_modules")
-_TEST = """\
+TEST = "test_deploy.py"
+_SOURCE = """\
 import json
 import pathlib
 
@@ -72,7 +73,10 @@ class Cargo:
             with contextlib.suppress(UsageError):  # most files are not models
                 for name, companion in request.model(text).companions.items():
                     self._sources[mirrored(path.parent / name)] = companion
-            self.add(path / NAME if (path / NAME).is_file() else path)  # of a baseline, only the results
+            file = path / NAME if (path / NAME).is_file() else path  # of a baseline, only the results
+            name = self.add(file)
+            if file.suffix == ".json" and file.is_file() and file.stat().st_size <= MAX_BYTES:
+                self._sources[name] = file.read_bytes()  # it may be the one that this job replaces
             return mirrored(path)
 
         source = request.source
@@ -80,7 +84,7 @@ class Cargo:
         self._sources |= {
             "target.json": _document(target),
             "flags.json": _document(request.flags.with_paths(send)),
-            "test_deploy.py": _TEST.encode(),
+            TEST: _SOURCE.encode(),
             "pytest.ini": b"[pytest]\n",
         }
 

@@ -1,6 +1,7 @@
 """Messages over a pair of pipes. Each end keeps up a heartbeat, and gives up on one that falls silent."""
 
 import contextlib
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -33,6 +34,15 @@ class Channel:
 
     def close(self) -> None:
         self._closed.set()
+
+    @contextlib.contextmanager
+    def unattended(self) -> Iterator[None]:
+        """For a while in which nothing is received, so that silence says nothing."""
+        self._heard = math.inf
+        try:
+            yield
+        finally:
+            self._heard = time.monotonic()
 
     def send(self, message: Message) -> None:
         data = msgspec.msgpack.encode(message, enc_hook=str)

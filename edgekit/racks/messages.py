@@ -54,7 +54,8 @@ class Outcome(Struct, frozen=True, tag=True):
 
 
 class Done(Struct, frozen=True, tag=True):
-    pass
+    summary: str = ""
+    """pytest's last line."""
 
 
 class Beat(Struct, frozen=True, tag=True):

@@ -6,7 +6,7 @@ import posixpath
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import IO
 
 from msgspec.structs import replace
@@ -28,8 +28,16 @@ _SSH_FAILED = 255
 
 
 class Visit:
-    def __init__(self, host: Host, order: Order, out: OutFolder, progress: Progress) -> None:
-        self.host, self._out, self._progress = host, out, progress
+    def __init__(
+        self,
+        host: Host,
+        order: Order,
+        out: OutFolder,
+        progress: Progress,
+        finished: Callable[[DeviceResult], None] | None,
+    ) -> None:
+        """`finished` is for a job with one test for each phone, and is told of each as it ends."""
+        self.host, self._out, self._progress, self._finished = host, out, progress, finished
         self._folder = out.place(out.root, host.name)
         self._order = replace(order, timeout=host.timeout, expected=host.serials, out=mirrored(self._folder))
         self._ssh: subprocess.Popen[bytes] | None = None
@@ -41,14 +49,14 @@ class Visit:
             if serial in (order.serials or host.serials)
         ]
 
-    def run(self, blobs: Mapping[str, Blob], one_test_each: bool) -> None:
+    def run(self, blobs: Mapping[str, Blob]) -> None:
         """`blobs` are by SHA-256."""
         self._progress.step(self.host.name, "connecting")
         try:
             with self._connection() as channel:
                 self._converse(channel, blobs)
         except FarmError as problem:
-            done = {each.serial for part in self.parts for each in part.devices or () if one_test_each}
+            done = {each.serial for part in self.parts for each in part.devices or () if self._finished}
             lost = [
                 replace(each, status="error", findings=(problem.finding,))
                 for each in self.phones
@@ -74,9 +82,13 @@ class Visit:
                 self._out.write(below(self._folder, message.name), b"".join(channel.rest_of(message)))
             elif isinstance(message, Found):
                 self.phones = list(self._adopted(message.results).devices or ())
-                self._progress.step(self.host.name, f"running on {counted(len(self.phones), 'device')}")
+                self._progress.step(self.host.name, counted(len(self.phones), "device"))
             elif isinstance(message, Outcome):
-                self.parts.append(self._adopted(message.results))
+                self.parts.append(part := self._adopted(message.results))
+                if self._finished and part.devices:
+                    self._finished(part.devices[0])
+        if message.summary and not self._finished:
+            self._progress.step(self.host.name, message.summary[:200])
 
     def _send(self, channel: Channel, blobs: list[Blob]) -> None:
         def counting(blob: Blob) -> Iterator[bytes]:
@@ -87,6 +99,7 @@ class Visit:
         self._progress.step(self.host.name, "sending", sum(blob.size for blob in blobs))
         for blob in blobs:
             channel.send_file(blob.sha256, counting(blob))
+        self._progress.step(self.host.name, "running")
 
     def _adopted(self, results: Results) -> Results:
         """With its paths from `--out`, and the host's name on all that it says."""

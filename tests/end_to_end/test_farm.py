@@ -96,7 +96,7 @@ def test_a_spec_goes_to_each_host_once_and_all_comes_back_in_one_report(start, l
     size = weights.nbytes + x.nbytes + len(extra) + Path("libs/libunused.so").stat().st_size
 
     done = edgekit("farm", "hosts.yaml", "--input", "x.npy", *QUICK)
-    assert done.stderr == "" and "a: running on 2 devices" in done.stdout
+    assert done.stderr == "" and "a: 2 devices" in done.stdout
     first = [host.received for host in (a, b)]
     assert all(size < each < 1.2 * size for each in first)
     assert statuses(done.saved) == of("a", a, "passed") | of("b", b, "passed")
@@ -113,7 +113,7 @@ def test_a_spec_goes_to_each_host_once_and_all_comes_back_in_one_report(start, l
         list(disk.glob("edgekit/store/*/weights.bin")) for host in (a, b) for disk in host.phones.values()
     )
     assert len(list(ElementTree.parse(done.out / "junit.xml").iter("testsuite"))) == 3
-    assert (jobs(a), jobs(b)) == ([], [])
+    assert (jobs(a), jobs(b), list(done.out.rglob("junit.xml"))) == ([], [], [done.out / "junit.xml"])
 
     # The same content under another name is not sent again, but a copy that a host has changed is.
     Path("x.npy").rename("renamed.npy")
@@ -171,7 +171,7 @@ def test_hosts_that_cannot_start_cost_only_their_own_phones(start, listed, hosts
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bare.home / "empty"], check=True)
     (old := bare.home / "old/edgekit-0.0.1.dist-info").mkdir(parents=True)
     (old / "METADATA").write_text("Name: edgekit\nVersion: 0.0.1\n")
-    (bare.home / "a-file").touch()
+    (good.home / "a-file").touch()
     listed(
         off=(off, {"serials": list(off.phones), "timeout": 3}),
         good=good,
@@ -179,7 +179,7 @@ def test_hosts_that_cannot_start_cost_only_their_own_phones(start, listed, hosts
         empty=(bare, {"python": "empty/bin/python", "env": {"PYTHONPATH": ""}}),
         pythonless=(bare, {"python": "/nowhere/python"}),
         old=(bare, {"env": {"PYTHONPATH": f"{old.parent}:{downloads.ROOT}"}}),
-        full=(bare, {"env": {"EDGEKIT_CACHE": "a-file"}}),
+        full=(good, {"env": {"EDGEKIT_CACHE": "a-file"}}),
         phoneless=bare,
     )
     done = edgekit("farm", "hosts.yaml", tflite_chain(Path("add.tflite")), *QUICK, "--json", status=3)
@@ -243,7 +243,8 @@ def test_a_cancelled_job_says_so_and_ends_on_the_host(start, listed):
     with waiting_job(host) as job:
         job.terminate()
         assert job.wait(60) == 130
-    assert codes(json.loads(Path("edgekit-out/results.json").read_text())) == ["interrupted"]
+    results = json.loads(Path("edgekit-out/results.json").read_text())
+    assert (results["status"], codes(results)) == ("error", ["interrupted"])
     wait_until(lambda: not jobs(host), "the host to clean up")
 
 
@@ -257,9 +258,11 @@ def test_a_cancelled_job_says_so_and_ends_on_the_host(start, listed):
     ],
 )
 def test_a_job_that_ran_on_no_phone_is_not_green(start, listed, arguments, status, told):
-    listed(one=start(PIXEL_6))
+    listed(one=(host := start(PIXEL_6)))
     write_tests("def test_plain(): pass\ndef test_device(edgekit_device): pass")
     assert told in edgekit("farm", "hosts.yaml", *arguments, status=status).stdout
+    # A host with no phone for the job is sent nothing.
+    assert bool(list(host.home.glob(".cache/edgekit/rack-1/files/*"))) == (status == 2)
 
 
 @pytest.mark.parametrize("name", ["../../beside.txt", "{folder}/beside.txt"])
