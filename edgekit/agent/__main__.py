@@ -6,8 +6,6 @@ import signal
 import threading
 import traceback
 
-from msgspec.structs import replace
-
 from edgekit.agent.stock import Stock
 from edgekit.errors import EdgekitError, FarmError
 from edgekit.racks.channel import Channel
@@ -56,9 +54,8 @@ def main() -> None:
                 from edgekit.agent.session import run_tests
 
                 summary = run_tests(channel, order, stock.job, found.devices)
-            channel.send(
-                Outcome(replace(found, devices=None, status="passed" if found.devices else found.status))
-            )
+                found = Results.of([], found.findings)  # the tests have spoken for the phones
+            channel.send(Outcome(found))
         except EdgekitError as problem:
             channel.send(Outcome(Results(1, problem.status, (problem.finding,))))
         stock.close()
@@ -86,13 +83,15 @@ def _prepare(channel: Channel, order: Order, stock: Stock) -> Results:
 
 def _receive(channel: Channel, files: dict[str, str], stock: Stock) -> None:
     try:
-        stock.open()
-        wanted = tuple(each for each in set(files.values()) if not stock.has(each))
+        with channel.unattended():
+            stock.open()
+            wanted = tuple(each for each in set(files.values()) if not stock.has(each))
         channel.send(Wanted(wanted))
         for _ in wanted:
             stock.put(channel.rest_of(channel.expect(Piece)))
-        for name, sha256 in files.items():
-            stock.place(sha256, below(stock.job, name))
+        with channel.unattended():
+            for name, sha256 in files.items():
+                stock.place(sha256, below(stock.job, name))
     except OSError as problem:
         fix = "Free some space there, or set EDGEKIT_CACHE under 'env' in the file of hosts."
         raise FarmError("host-files", f"Cannot keep the job's files: {problem}.", fix) from None

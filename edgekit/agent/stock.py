@@ -13,13 +13,14 @@ from edgekit.resources import cache_folder
 
 KEEP_SECONDS = 30 * 86_400
 _LINK_FROM_BYTES = 1 << 20
+_PIECES_PER_SYNC = 256
 _SEAL = 1_000_000_000
 """The modification time of a file that nothing has written to. Its access time is that of its last job."""
 
 
 class Stock:
     def __init__(self) -> None:
-        self._root = cache_folder() / "rack-1"
+        self._root = cache_folder() / "farm-v1"
         self.job = self._root / "jobs" / secrets.token_hex(8)
 
     def open(self) -> None:
@@ -44,9 +45,11 @@ class Stock:
     def put(self, chunks: Iterable[bytes]) -> None:
         digest, partial = hashlib.sha256(), self.job / ".part"
         with partial.open("wb") as file:
-            for chunk in chunks:
+            for count, chunk in enumerate(chunks, 1):
                 digest.update(chunk)
                 file.write(chunk)
+                if count % _PIECES_PER_SYNC == 0:  # all at the end, a slow disk would pass for a dead host
+                    os.fsync(file.fileno())
             file.flush()
             os.fsync(file.fileno())  # or a power cut could leave a sealed file without its content
         partial.chmod(0o555)

@@ -10,7 +10,7 @@ from edgekit.cli.models import _scoped
 from edgekit.cli.settings import settings
 
 
-class _WithTests(click.Command):
+class _WithTests(flags.Reporting):
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
         """click would drop the `--`, and take what follows it for targets."""
         end = args.index("--") if "--" in args else len(args)

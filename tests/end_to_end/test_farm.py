@@ -75,7 +75,7 @@ def of(name, host, status):
 
 
 def jobs(host):
-    return list(host.home.glob(".cache/edgekit/rack-1/jobs/*"))
+    return list(host.home.glob(".cache/edgekit/farm-v1/jobs/*"))
 
 
 def test_a_spec_goes_to_each_host_once_and_all_comes_back_in_one_report(start, listed):
@@ -117,13 +117,24 @@ def test_a_spec_goes_to_each_host_once_and_all_comes_back_in_one_report(start, l
 
     # The same content under another name is not sent again, but a copy that a host has changed is.
     Path("x.npy").rename("renamed.npy")
-    kept = max(b.home.glob(".cache/edgekit/rack-1/files/*"), key=lambda path: path.stat().st_size)
+    kept = max(b.home.glob(".cache/edgekit/farm-v1/files/*"), key=lambda path: path.stat().st_size)
     kept.chmod(0o600)
     kept.write_bytes(bytes(weights.nbytes))
     again = api.farm("hosts.yaml", inputs="renamed.npy", backends="cpu", runs=2, select="soc.vendor!=google")
     assert [(each.host, each.status) for each in again.devices] == [("a", "passed"), ("b", "passed")]
     assert a.received - first[0] < 0.05 * size
     assert weights.nbytes < b.received - first[1] < 1.2 * weights.nbytes
+
+
+def test_a_catalog_and_a_baseline_that_the_job_replaces_reach_the_host(start, listed):
+    listed(one=start(SNAPDRAGON_8_GEN_3))
+    Path("own/socs").mkdir(parents=True)
+    Path("own/socs/own.yaml").write_text("schema: 1\nvendor: qualcomm\nsocs: {SM8650: {names: Own}}")
+    job = {"backends": "cpu", "runs": 2, "catalog": "own", "select": "soc.name=Own"}
+    (first,) = api.farm("hosts.yaml", tflite_chain(Path("add.tflite")), **job).devices
+    (second,) = api.farm("hosts.yaml", "add.tflite", baseline="edgekit-out", **job).devices
+    assert (first.status, first.facts.soc.name) == ("passed", "Own")
+    assert second.runs[0].gates[0].baseline == pytest.approx(first.runs[0].latency_ms.p50, abs=1e-3)
 
 
 def test_own_tests_run_beside_their_phones_and_at_the_same_time(start, listed):
@@ -262,7 +273,7 @@ def test_a_job_that_ran_on_no_phone_is_not_green(start, listed, arguments, statu
     write_tests("def test_plain(): pass\ndef test_device(edgekit_device): pass")
     assert told in edgekit("farm", "hosts.yaml", *arguments, status=status).stdout
     # A host with no phone for the job is sent nothing.
-    assert bool(list(host.home.glob(".cache/edgekit/rack-1/files/*"))) == (status == 2)
+    assert bool(list(host.home.glob(".cache/edgekit/farm-v1/files/*"))) == (status == 2)
 
 
 @pytest.mark.parametrize("name", ["../../beside.txt", "{folder}/beside.txt"])
