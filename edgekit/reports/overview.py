@@ -52,15 +52,19 @@ def worst_first(suites: Sequence[Suite]) -> list[Suite]:
     return sorted(suites, key=rank)
 
 
-def headline(suites: Sequence[Suite]) -> str:
+def headline(status: Status, suites: Sequence[Suite]) -> str:
     statuses = Counter(suite.device.status for suite in suites if suite.device)
-    if not (total := statuses.total()):
-        return "No device was reached" if suites[0].cases[0].outcome == "error" else "No device has results"
-    counts = [(statuses[status], wording) for status, wording in _STATUSES.items() if statuses[status]]
-    (count, wording), *others = counts
-    if not others:
-        return f"The device {wording}" if total == 1 else f"All {total} devices {wording}"
-    return joined([f"{count} of {total} devices {wording}", *(f"{more} {what}" for more, what in others)])
+    # The job can fail for a reason of its own, such as a host that never answered.
+    sentences = [] if statuses[status] else [f"The job {_STATUSES[status]}"]
+    counts = [(statuses[each], wording) for each, wording in _STATUSES.items() if statuses[each]]
+    if (total := statuses.total()) and len(counts) == 1:
+        sentences.append(f"{'The device' if total == 1 else f'All {total} devices'} {counts[0][1]}")
+    elif total:
+        (count, wording), *others = counts
+        sentences.append(
+            joined([f"{count} of {total} devices {wording}", *(f"{n} {what}" for n, what in others)])
+        )
+    return ". ".join(sentences)
 
 
 def matrices(suites: Sequence[Suite]) -> Iterator[list[Columns]]:

@@ -35,7 +35,7 @@ def summary(status: Status, suites: Sequence[Suite]) -> str:
         "Findings": _findings(suites),
         "Devices": _devices(suites),
     }
-    parts = [f"## {_SIGNS[status]} edgekit: {status}", f"{overview.headline(suites)}."]
+    parts = [f"## {_SIGNS[status]} edgekit: {status}", f"{overview.headline(status, suites)}."]
     parts += [f"### {title}\n\n{text}" for title, lines in sections.items() if (text := _bounded(lines))]
     return "\n\n".join(parts) + "\n"
 

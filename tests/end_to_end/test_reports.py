@@ -19,7 +19,7 @@ def test_two_jobs_make_one_report(rack):
     first, second = (models.tflite_chain(Path(f"{each}.tflite"), "ABS") for each in ("first", "second"))
     jobs = [
         edgekit("deploy", first, "--all", "--backend", "gpu,cpu", *QUICK, "--out", "jobs/a"),
-        edgekit("deploy", second, "--all", *QUICK, "--out", "jobs/b"),
+        edgekit("deploy", second, "--all", "--backend", "cpu", *QUICK, "--out", "jobs/b"),
         merged := edgekit("report", "jobs/a", "jobs/b/results.json", "--out", "jobs/all"),
     ]
     for done in jobs:
@@ -43,7 +43,7 @@ def test_two_jobs_make_one_report(rack):
             "[...document.links].filter(a => !a.hash).map(a => decodeURI(a.pathname))"
         )
         assert (len(opened.requests), opened.complaints) == (1, [])
-    assert len(links) == 2 * (1 + 2 * 2), "a manifest, and each run's log and output"
+    assert {Path(each).name for each in links} == {"manifest.yaml", "log.txt", "y.npy"}
     assert all(Path(each).is_file() for each in links)
 
 

@@ -73,6 +73,7 @@ def test_the_jobs_own_findings_are_a_case():
     assert outcomes(Results(1, "error", (error("no-device", "None."),))) == {"job": "error no-device"}
     cut_short = Results(1, "error", (error("interrupted", "Stopped."),), (device("a", "passed", run()),))
     assert outcomes(cut_short) == {"job": "error interrupted", CPU: "ok"}
+    assert b"The job had a farm error. The device passed." in render(cut_short)["summary.md"]
 
 
 def test_validates_ladders_are_the_cases():
