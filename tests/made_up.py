@@ -106,7 +106,8 @@ def everything(serial="phone", pace=1.0):
     )
     speaking = run(model="chat", generation=types.Generation(210, 128, 610.5, 64, 23.4), text="It is Paris.")
     made = device(serial, "failed", accelerated, broken("gpu"), plain, speaking, host="rack-a", retries=1)
-    return replace(made, facts=replace(made.facts, capabilities={"opencl": Capability("no", "No library.")}))
+    facts = replace(made.facts, capabilities={"opencl": Capability("no", "No library.")})
+    return replace(made, facts=facts, changes=(types.Change("build.id", "A1", "B2"),))
 
 
 def validated(serial="phone"):

@@ -13,16 +13,7 @@ from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, worst
 
 Outcome = Status | Literal["skipped"]
 # A finding does not say whose fault it is, and beside a model's failure the device's status does not either.
-_FARM = (
-    "device-",
-    "host-",
-    "no-device",
-    "no-adb",
-    "no-space",
-    "download-failed",
-    "run-failed",
-    "interrupted",
-)
+_FARM = ("device-", "host-", "no-device", "no-adb", "no-space", "download-failed", "interrupted")
 
 
 class Case(Struct, frozen=True):

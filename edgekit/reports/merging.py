@@ -93,6 +93,7 @@ def _together(group: list[DeviceResult]) -> DeviceResult:
         findings=_union(each.findings for each in parts) or (),
         runs=_union(each.runs for each in parts),
         drops=_union(each.drops for each in parts),
+        changes=_union(each.changes for each in parts),
         facts=reduce(_overlaid, facts) if facts else None,
         manifest=reduce(_both, manifests) if manifests else None,
         transfer=sum(transfers[1:], transfers[0]) if transfers else None,

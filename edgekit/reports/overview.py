@@ -102,7 +102,7 @@ def detail(case: Case) -> str:
         return f"failed at {broken[0]}"
     if not (run := case.run):
         return ""
-    if open_gates := [each.name for each in run.gates if each.status != "passed"]:
+    if open_gates := [each.name for each in run.gates if each.status == case.outcome != "passed"]:
         return joined(open_gates) + (" unclear" if case.outcome == "inconclusive" else " failed")
     if not words.worked(run):
         return "set aside" if case.outcome == "skipped" else run.status

@@ -131,5 +131,5 @@ def drift(sustained: Sustained) -> str:
 def sustained(run: Run) -> str:
     if not (is_timed(run) and (long := run.sustained)):
         return ""
-    first = f"{figure(long.first_ms)} ms in the first {duration(long.window_s)}"
+    first = f"{figure(long.first_ms)} ms{' a token' if long.per_token else ''} in the first {duration(long.window_s)}"
     return f"sustained for {duration(long.seconds)}: {first}, {figure(long.last_ms)} ms in the last ({drift(long)})"

@@ -10,7 +10,7 @@ from edgekit.facts import Battery, Thermal
 from edgekit.reports.files import render
 from edgekit.results import Conditions, Latency, Reading, Results, Sustained
 from tests import browser as chromium
-from tests.made_up import HOSTILE, SLOWER, device, everything, rack, run, validated, with_text
+from tests.made_up import HOSTILE, SLOWER, UNCLEAR, device, everything, rack, run, validated, with_text
 
 SHAPE = "[...document.querySelectorAll('*')].map(each => [each.tagName, ...each.getAttributeNames()].join())"
 
@@ -59,9 +59,15 @@ def test_every_section_shows_its_figures(visit):
         "temperature": "hot 71 °C",
         "operators": "27 on npu, 2 on cpu, in 2 partitions cpu GATHER_ND × 2 Not supported.",  # noqa: RUF001
         "accuracy": "y agrees 48.2",
+        "changes": "build.id A1 B2",
         "devices": "retried once",
     }.items():
         assert expected in words(page, f"#{section}")[0]
+
+
+def test_a_cell_blames_only_the_gate_that_failed(visit):
+    both = run(gates=(replace(UNCLEAR, name="p90_ms"), SLOWER))
+    assert words(visit(Results.of([device("phone", "failed", both)])), ".cell small") == ["p50_ms failed"]
 
 
 def test_the_charts_are_drawn_to_scale(visit):
