@@ -100,11 +100,8 @@ class Baseline:
         if before == after:
             status, doubt = "passed", None  # one measurement, whatever its quality
         elif reason := distrust(old):
-            status, doubt, title = (
-                "inconclusive",
-                f"in the baseline {reason}",
-                "baseline",
-            )  # more rounds cannot help
+            title = "baseline"  # under its own name it would be measured again, in vain
+            status, doubt = "inconclusive", f"in the baseline {reason}"
         elif reason := distrust(new):
             status, doubt = "inconclusive", reason
 
@@ -139,13 +136,13 @@ class Baseline:
 
 def lost(run: Run, backend: Backend, tried: Sequence[Run]) -> Gate:
     """For a backend that worked in the baseline. If the farm kept it from being tried, nothing is known."""
-    instead = "" if run.status != "passed" else f", and now runs on the {run.backend}"
+    instead = f"runs on the {run.backend}" if run.status == "passed" else "does not"
     if any((each.backend, each.status) == (backend, "error") for each in tried):
         return Gate(
             "backend", "inconclusive", f"The {backend}, which worked in the baseline, could not be tried."
         )
     return Gate(
-        "backend", "failed", f"{run.model} no longer works on the {backend}, as in the baseline{instead}."
+        "backend", "failed", f"{run.model} worked on the {backend} in the baseline, and now {instead}."
     )
 
 

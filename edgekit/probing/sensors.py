@@ -34,7 +34,9 @@ def parse_reading(output: str, moment: str, time: float) -> Reading | None:
             for line in said.get(folder, "").split("\n")
         )
     )
-    thermal = parse_thermal(said.get("thermalservice", ""), files)
+    # A phone can have a hundred sensors, so each came as `TYPE=VALUE`.
+    dump = re.sub(r"(?m)^ (\d+)=(.*)", r" mValue=\2, mType=\1,", said.get("thermalservice", ""))
+    thermal = parse_thermal(dump, files)
     battery = parse_battery(said.get("battery", ""), files)
     return None if (thermal, battery) == (Thermal(), Battery()) else Reading(round(time, 3), thermal, battery)
 

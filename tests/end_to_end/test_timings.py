@@ -96,7 +96,7 @@ def test_a_minimum_duration_adds_runs_and_starts_a_program_again(phone, model):
     assert deploy(model, *CPU, "--min-duration", 0.5).run["latency_ms"]["count"] > 2
     run = scripted(phone, steady(10), steady(20), flags=("--sustain", 2)).run
     assert run["latency_ms"]["count"] == 24 * starts(phone) > 24
-    assert (run["sustained"]["timeline"][0][1], run["sustained"]["last_ms"]) >= (10.05, 20.1)
+    assert (run["latency_ms"]["min"], run["sustained"]["last_ms"]) == (10, 20.1)
 
 
 def test_a_language_model_is_sustained_by_the_token_and_gated_by_its_rate(phone):
