@@ -73,8 +73,9 @@ def deploy(*arguments, **more):
 
 
 def codes(holder, severity=None):
-    """Of a run's, a device's or the envelope's findings."""
-    return [each["code"] for each in holder["findings"] if severity in (None, each["severity"])]
+    """Of a run's, a device's or the envelope's findings; not `noisy`, which depends on this computer's load."""
+    found = [each["code"] for each in holder["findings"] if severity in (None, each["severity"])]
+    return [code for code in found if code != "noisy"]
 
 
 def compile_library(path, source, *flags, target="x86_64-linux-gnu.2.27"):

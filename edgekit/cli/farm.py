@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from edgekit.cli import flags
-from edgekit.cli.models import _scoped
+from edgekit.cli.models import scoped
 from edgekit.cli.settings import settings
 
 
@@ -51,4 +51,4 @@ def farm(hosts: str, target: tuple[str, ...], as_json: bool, **arguments: Any) -
     from edgekit.reports import terminal
 
     show = partial(terminal.deployment, out=arguments["out"])
-    run(lambda progress: api.farm(hosts, target, progress=progress, **_scoped(arguments)), show, as_json)
+    run(lambda progress: api.farm(hosts, target, progress=progress, **scoped(arguments)), show, as_json)

@@ -41,7 +41,7 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     from edgekit.reports import terminal
 
     show = partial(terminal.deployment, out=arguments["out"])
-    run(lambda progress: models.deploy(target, progress=progress, **_scoped(arguments)), show, as_json)
+    run(lambda progress: models.deploy(target, progress=progress, **scoped(arguments)), show, as_json)
 
 
 @click.command(cls=flags.Reporting)
@@ -57,7 +57,7 @@ def demo(as_json: bool, **arguments: Any) -> None:
     from edgekit.reports import terminal
 
     show = partial(terminal.deployment, out=arguments["out"])
-    run(lambda progress: models.demo(progress=progress, **_scoped(arguments)), show, as_json)
+    run(lambda progress: models.demo(progress=progress, **scoped(arguments)), show, as_json)
 
 
 @click.command()
@@ -79,10 +79,10 @@ def plan(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     from edgekit.reports import terminal
 
     show = partial(terminal.plan, out=arguments["out"])
-    run(lambda progress: models.plan(target, progress=progress, **_scoped(arguments)), show, as_json)
+    run(lambda progress: models.plan(target, progress=progress, **scoped(arguments)), show, as_json)
 
 
-def _scoped(arguments: dict[str, Any]) -> dict[str, Any]:
+def scoped(arguments: dict[str, Any]) -> dict[str, Any]:
     """Sorts `--option` by backend. A key can have dots of its own, so a prefix counts only if it is a backend's."""
     from edgekit.formats.documents import option_value
 

@@ -20,4 +20,7 @@ def possible_drivers(run: Run) -> tuple[str, ...]:
 def marked_if_software(run: Run, facts: Facts) -> Run:
     """Not every runtime says which device it took, but if there are only software ones it took one of those."""
     devices = [each for name in possible_drivers(run) for each in facts.capabilities[name].devices]
-    return replace(run, emulated=True) if devices and all(each.software for each in devices) else run
+    if not (devices and all(each.software for each in devices)):
+        return run
+    # Its times are never shown, so neither is their noise.
+    return replace(run, emulated=True, findings=tuple(each for each in run.findings if each.code != "noisy"))

@@ -8,7 +8,7 @@ import numpy as np
 from edgekit.findings import Finding, info, warning
 from edgekit.formats.record import Record, Time
 from edgekit.judging.rounds import DECODE, LATENCY, costs
-from edgekit.judging.statistics import QUICKEST
+from edgekit.judging.statistics import QUICKEST, percentiles
 from edgekit.results import Reading, Run
 
 _THROTTLING = 2  # Android's "moderate"
@@ -47,11 +47,11 @@ def noise(run: Run) -> tuple[float | None, bool]:
     rounds = costs(run, LATENCY) or costs(run, DECODE)
     if run.sustained and rounds and len(rounds[0]) >= 10 * _LEAST_SAMPLES:
         rounds = [each.tolist() for each in np.array_split(np.asarray(rounds[0]), 10)]
-    marks = [np.percentile(each, [QUICKEST, 50]) for each in rounds if len(each) >= _LEAST_SAMPLES]
+    marks = [percentiles(each, [QUICKEST, 50]) for each in rounds if len(each) >= _LEAST_SAMPLES]
     if not marks:
         return None, False
-    spread = float(np.median([middle / low - 1 for low, middle in marks]))
-    gap_ms = float(np.median([middle - low for low, middle in marks]))
+    spread = float(statistics.median([middle / low - 1 for low, middle in marks]))
+    gap_ms = float(statistics.median([middle - low for low, middle in marks]))
     return round(spread, 4), spread > _NOISY_SPREAD and gap_ms > _NOISY_MS
 
 

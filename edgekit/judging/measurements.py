@@ -7,6 +7,7 @@ from edgekit.backends import TensorBufferType
 from edgekit.formats import record as events
 from edgekit.formats.record import Record
 from edgekit.judging.failures import signal_name
+from edgekit.judging.statistics import percentiles
 from edgekit.results import BufferUse, Latency, Run
 
 
@@ -34,7 +35,7 @@ def single_time(record: Record, name: str) -> float | None:
 def latency(samples: list[float]) -> Latency | None:
     if not samples:
         return None
-    figures = [*np.percentile(samples, [50, 90, 99]), np.mean(samples), min(samples), max(samples)]
+    figures = [*percentiles(samples, [50, 90, 99]), float(np.mean(samples)), min(samples), max(samples)]
     p50, p90, p99, mean, least, most = (round(float(each), 6) for each in figures)
     return Latency(p50, p90, p99, mean, least, most, tuple(samples))
 

@@ -82,3 +82,8 @@ def _deviation(values: NDArray[np.float64]) -> float:
 def _around(centre: float, variance: float) -> Estimate:
     margin = _Z * math.sqrt(variance)
     return Estimate(*(math.exp(min(each, 100)) for each in (centre, centre - margin, centre + margin)))
+
+
+def percentiles(samples: Sequence[float], which: Sequence[float]) -> list[float]:
+    """As NumPy's own, whose first call imports far more than a short run takes."""
+    return [float(each) for each in np.interp(which, np.linspace(0, 100, len(samples)), np.sort(samples))]

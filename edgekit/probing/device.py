@@ -17,7 +17,7 @@ from edgekit.probing.cpu import parse_cpu
 from edgekit.probing.dump import READ_PROPERTIES, facts_from_properties
 from edgekit.probing.parsing import fields, integer, kilobytes, positive
 from edgekit.probing.platforms import live_platform
-from edgekit.probing.sensors import parse_battery, parse_thermal
+from edgekit.probing.sensors import parse_sensors
 from edgekit.probing.soc import identify
 from edgekit.transport import Device, run_script
 from edgekit.transport.local import LOCAL
@@ -46,7 +46,8 @@ def probe_values(device: Device) -> dict[str, object]:
 def parse_probe(output: str, socs: SocCatalog) -> Facts:
     """Whatever is missing from the script's output, or makes no sense, is unknown."""
     sections = defaultdict(str, parsing.sections(output))
-    files = parsing.files(f"{sections['files']}\n{sections['sensors']}")
+    files = parsing.files(sections["files"])
+    thermal, battery = parse_sensors(output, "now")
     properties = parse_properties(sections["properties"])
     stated = facts_from_properties(properties, socs)
     kernel, _, machine = sections["uname"].rpartition(" ")
@@ -67,8 +68,8 @@ def parse_probe(output: str, socs: SocCatalog) -> Facts:
         free_bytes=_free_bytes(sections["free"]),
         page_size=positive(sections["page_size"])
         or kilobytes(fields(sections["page_size"]).get("KernelPageSize")),
-        thermal=parse_thermal(sections["thermalservice"], files),
-        battery=parse_battery(sections["battery"], files),
+        thermal=thermal,
+        battery=battery,
         store=posixpath.normpath(sections["store"]) if sections["store"].startswith("/") else None,
         libraries=_matches(sections["libraries"]),
         device_nodes=_matches(sections["device_nodes"]),

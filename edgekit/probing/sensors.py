@@ -25,7 +25,13 @@ _READING = re.compile(r"mValue=(-?[0-9]+\.[0-9]+), mType=([0-9]+),")
 
 
 def parse_reading(output: str, moment: str, time: float) -> Reading | None:
-    """From what reading.sh.j2 printed for that moment; None if the device told nothing."""
+    """None if the device told nothing."""
+    thermal, battery = parse_sensors(output, moment)
+    return None if (thermal, battery) == (Thermal(), Battery()) else Reading(round(time, 3), thermal, battery)
+
+
+def parse_sensors(output: str, moment: str) -> tuple[Thermal, Battery]:
+    """From what reading.sh.j2 printed for that moment."""
     said = {name.removeprefix(f"{moment}."): text for name, text in parsing.sections(output).items()}
     files = parsing.files(
         "\n".join(
@@ -36,9 +42,7 @@ def parse_reading(output: str, moment: str, time: float) -> Reading | None:
     )
     # A phone can have a hundred sensors, so each came as `TYPE=VALUE`.
     dump = re.sub(r"(?m)^ (\d+)=(.*)", r" mValue=\2, mType=\1,", said.get("thermalservice", ""))
-    thermal = parse_thermal(dump, files)
-    battery = parse_battery(said.get("battery", ""), files)
-    return None if (thermal, battery) == (Thermal(), Battery()) else Reading(round(time, 3), thermal, battery)
+    return parse_thermal(dump, files), parse_battery(said.get("battery", ""), files)
 
 
 def parse_thermal(dump: str, files: Mapping[str, str]) -> Thermal:

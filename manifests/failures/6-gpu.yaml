@@ -70,6 +70,7 @@ signatures:
       - '\bcl(Enqueue|Create|Set|Finish|Flush|Wait)\w*.{0,120}(failed|error\W{1,3}-\d)|OpenCL error\b.{0,80}-\d'
       - 'Failed to (clEnqueue|clFinish|create (a compute context|2D texture)|set kernel arguments|(read|upload) data (from|to) GPU)'
       - '\[GL_(INVALID_\w+|CONTEXT_LOST)\]|IOCTL_KGSL_\w+\) failed: errno (35|71)|ggml-(opencl|vulkan)\.cpp:\d+: (GGML_ASSERT|fatal)'
+    unless: [No (supported )?adapters|Found no drivers|VK_ERROR_INCOMPATIBLE_DRIVER]
     message: The GPU opened, and its driver then failed.
     fix: Try smaller inputs or batches, the other GPU API or a newer runtime; update the phone; or use the CPU.
   - code: gpu-driver

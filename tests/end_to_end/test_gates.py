@@ -58,7 +58,8 @@ def test_hot_and_noisy_runs_are_inconclusive(rack):
     assert (codes(done.run), starts(hot)) == (["throttled", "inconclusive", "inconclusive"], 1)
 
     done = scripted(cool, ",".join(["15", "30"] * 12), flags=AGAINST_OLD, status=4)
-    assert (codes(done.run), done.run["conditions"]["noisy"], starts(cool)) == (
+    found = [each["code"] for each in done.run["findings"]]
+    assert (found, done.run["conditions"]["noisy"], starts(cool)) == (
         ["noisy", "inconclusive"],
         True,
         7,

@@ -19,7 +19,10 @@ SOCS = load_socs([CATALOG])
 BOTH_LINKERS = "/system/bin/linker64\n/system/bin/linker"
 
 
-def output(**sections):
+def output(sensors="", **sections):
+    for folder in ("/sys/class/thermal", "/sys/class/power_supply"):
+        if folder in sensors:
+            sections[folder] = sensors.replace(f"{folder}/", "")
     return "".join(f"\n{MARKER} {name}\n{text}" for name, text in sections.items())
 
 
