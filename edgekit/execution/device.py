@@ -5,7 +5,6 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from edgekit import templates
-from edgekit.backends import Backend, BackendKind
 from edgekit.checks.model import check_size
 from edgekit.errors import EdgekitError, Status
 from edgekit.execution.deployment import Deployment
@@ -15,6 +14,7 @@ from edgekit.execution.journal import Finished, Journal
 from edgekit.execution.launch import Launcher
 from edgekit.execution.runs import attempts, model_status, summary
 from edgekit.execution.session import Session
+from edgekit.execution.software import marked_if_software, possible_drivers
 from edgekit.facts import Facts
 from edgekit.findings import Finding, error, info
 from edgekit.manifest import Manifest
@@ -87,9 +87,9 @@ class DeviceWork:
     def _run(self, session: Session, key: str) -> Finished:
         job, model, runs = self._job, session.model, list[Run]()
         for run in attempts(session):
-            if drivers := set(_possible_drivers(run)) - self._facts.capabilities.keys():
+            if drivers := set(possible_drivers(run)) - self._facts.capabilities.keys():
                 self._facts = probe_drivers(session.store, self._facts, job.deadline, only=drivers)
-            runs.append(_marked_if_software(run, self._facts))
+            runs.append(marked_if_software(run, self._facts))
             self._models[model.name] = Finished(key, "error", tuple(runs), ())  # if the link is lost now
         finished = Finished(key, model_status(runs), tuple(runs), tuple(summary(job, model, runs)))
         self._journal.add(model.name, finished)
@@ -122,19 +122,3 @@ def with_manifest(result: DeviceResult, manifest: Manifest, request: Request, ou
     if not (request.path and request.path.resolve() == path):
         out.write(path, manifest.relative_to(path.parent).render())
     return replace(result, manifest=manifest.relative_to(out.root), manifest_path=out.relative(path))
-
-
-def _possible_drivers(run: Run) -> tuple[str, ...]:
-    """Those that a run on a GPU may have used, unless it is known already that software did the work."""
-    is_gpu = (
-        Backend.GPU in run.backend.lower() or run.kind == BackendKind.OPENCL
-    )  # also a name such as WebGPU
-    if not (is_gpu and run.placement) or run.emulated:
-        return ()
-    return ("vulkan",) if run.kind in (BackendKind.WEBGPU, BackendKind.VULKAN) else ("vulkan", "opencl")
-
-
-def _marked_if_software(run: Run, facts: Facts) -> Run:
-    """Not every runtime says which device it took, but if there are only software ones it took one of those."""
-    devices = [each for name in _possible_drivers(run) for each in facts.capabilities[name].devices]
-    return replace(run, emulated=True) if devices and all(each.software for each in devices) else run
