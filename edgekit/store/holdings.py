@@ -10,6 +10,7 @@ from edgekit.store.delta import LIST_PREFIX
 
 MAX_FOLDERS = 500
 """Each is looked at whenever something is added, so small ones are not kept without end."""
+_ROOM_FOR_RUNS = 256 << 20
 _BASES = 2
 _NUMBER = r"(\d{1,18})"
 _FOLDER = r"((?:store|deployments|cache|partial)/[0-9a-f]+)"
@@ -25,6 +26,7 @@ class Holdings:
     """Paths are below the store's root."""
 
     free_bytes: int | None = None
+    disk_bytes: int = 0
     files: dict[str, str] = field(default_factory=dict)
     """By hash: an untouched file."""
     unfinished: dict[str, Unfinished] = field(default_factory=dict)
@@ -41,8 +43,8 @@ class Holdings:
             return re.findall(f"(?m)^{pattern}$", listing)
 
         found = cls()
-        for blocks, block_size in rows(f"free {_NUMBER} {_NUMBER}"):
-            found.free_bytes = int(blocks) * int(block_size)
+        for free, blocks, block_size in rows(f"free {_NUMBER} {_NUMBER} {_NUMBER}"):
+            found.free_bytes, found.disk_bytes = int(free) * int(block_size), int(blocks) * int(block_size)
         untouched = set(rows(rf"untouched {_FOLDER} .*? \./(.*)"))
         found.files = {
             sha256: f"{folder}/{name}"
@@ -79,20 +81,23 @@ class Holdings:
             excess -= sizes[folder]
         return victims
 
-    def to_free(self, wanted: int, in_use: Collection[str]) -> list[str] | None:
-        """The folders to remove for so many more bytes; None if that would take a part of the last deployment,
-        which must still work if this one fails."""
-        last = max(
-            (each for each in self.used if each.startswith("deployments/")), key=self._age_key, default=None
-        )
-        victims: list[str] = []
+    def shortfall(self, needed: int) -> int:
+        """The bytes to free, so that after so many more there is still room for what runs write."""
+        if self.free_bytes is None:
+            return 0
+        return max(0, needed + min(_ROOM_FOR_RUNS, self.disk_bytes // 10) - self.free_bytes)
+
+    def to_make_room(self, needed: int, in_use: Collection[str]) -> list[str]:
+        """The folders to remove for that; none if not even the needed bytes can be had. They are never part of
+        the last deployment, which must still work if this one fails."""
+        deployments = (self._age_key(each) for each in self.used if each.startswith("deployments/"))
+        last, victims, freed = max(deployments, default=None), [], 0
         for folder in self._oldest_first(in_use):
-            if wanted > 0 and (
-                not last or self._age_key(folder) < self._age_key(last) or "partial/" in folder
-            ):
+            is_old = not last or self._age_key(folder) < last or folder.startswith("partial/")
+            if is_old and freed < self.shortfall(needed):
                 victims.append(folder)
-                wanted -= self.sizes[folder]
-        return victims if wanted <= 0 else None
+                freed += self.sizes[folder]
+        return victims if freed + (self.free_bytes or 0) >= needed else []
 
     def _oldest_first(self, in_use: Collection[str]) -> list[str]:
         return sorted(self.sizes.keys() - set(in_use), key=self._age_key)

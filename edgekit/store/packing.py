@@ -48,8 +48,8 @@ class Pace:
     """Whether to pack one file's blocks. On a link of USB 2's speed it always pays. On a faster one the
     device's unpacking may be the slower part, so a stretch goes unpacked, and the faster way is kept."""
 
-    SETTLING, STRETCH = 8 << 20, 24 << 20  # buffers on the way make the first bytes look fast
-    FAST_LINK = 45e6
+    SETTLING, STRETCH = 16 << 20, 24 << 20  # buffers on the way make the first bytes look fast
+    FAST_LINK = 55e6
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.packs = True

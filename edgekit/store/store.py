@@ -76,6 +76,8 @@ class Store:
             missing = [bundle for folder, bundle in wanted.items() if folder not in states]
             unproven = [bundle for folder, bundle in wanted.items() if states.get(folder) == "sealed"]
             if not (missing or unproven):
+                if self.device.is_exclusive and Holdings.parse(survey).shortfall(0):
+                    self._prepare([])
                 return
             if not (differing := self._bring(runner, missing, unproven, supply, doubted)):
                 self.transfer += Transfer(
@@ -159,23 +161,24 @@ class Store:
         folders = {
             posixpath.dirname(f"{self._work}/{each.folder}/{name}") for each in missing for name in each.files
         }
-        victims: Collection[str] | None = ()
-        while True:
-            holdings = Holdings.parse(self._script("prepare", folders=folders, hashes=sizes, victims=victims))
-            holdings.unfinished = {key: start for key, start in holdings.unfinished.items() if key in sizes}
-            needed = sum(each.size + each.reserve for each in missing)
-            needed -= sum(start.size for start in holdings.unfinished.values())
-            if holdings.free_bytes is None or needed <= holdings.free_bytes:
-                return holdings
-            spared = self._in_use | {folder_of(start.path) for start in holdings.unfinished.values()}
-            may_evict = self.device.is_exclusive and not victims
-            if not (victims := holdings.to_free(needed - holdings.free_bytes, spared) if may_evict else None):
-                free = holdings.free_bytes
-                raise FarmError(
-                    "no-space",
-                    f"{self.device.serial} has {free / 1e6:,.1f} MB free, and this needs {needed / 1e6:,.1f} MB.",
-                    "Free some space on it; `edgekit clean` removes what edgekit put there.",
-                )
+
+        def look(victims: Collection[str] = ()) -> tuple[Holdings, int]:
+            found = Holdings.parse(self._script("prepare", folders=folders, hashes=sizes, victims=victims))
+            found.unfinished = {key: start for key, start in found.unfinished.items() if key in sizes}
+            there = sum(start.size for start in found.unfinished.values())
+            return found, sum(each.size + each.reserve for each in missing) - there
+
+        holdings, needed = look()
+        spared = self._in_use | {folder_of(start.path) for start in holdings.unfinished.values()}
+        if self.device.is_exclusive and (victims := holdings.to_make_room(needed, spared)):
+            holdings, needed = look(victims)
+        if (free := holdings.free_bytes) is not None and needed > free:
+            raise FarmError(
+                "no-space",
+                f"{self.device.serial} has {free / 1e6:,.1f} MB free, and this needs {needed / 1e6:,.1f} MB.",
+                "Free some space on it; `edgekit clean` removes what edgekit put there.",
+            )
+        return holdings
 
     def _feed(self, command: str, stream: Iterable[bytes], deadline: Deadline) -> Completed:
         with self.device.start(command, deadline) as process:

@@ -199,6 +199,16 @@ def test_a_full_disk_evicts_all_but_the_last_deployment(rack):
     assert all(bench.holds(each) for each in new)
 
 
+def test_room_is_made_for_outputs_also_when_nothing_is_sent(rack):
+    phone = rack.attach(disk_bytes=20 << 20)
+    bench, old, last = on_phone(phone), bundle(m=os.urandom(5 << 20)), bundle("deployments", run=b"last")
+    bench.sync_leased(old)
+    bench.sync_leased(last)
+    (phone.data / "theirs").write_bytes(bytes(14 << 20))
+    assert bench.sync_leased(last).bytes_sent == 0
+    assert (bench.holds(old), bench.holds(last)) == (False, True)
+
+
 def test_nothing_changed_takes_three_round_trips_and_no_hashing(phone, own_cache, monkeypatch):
     count, edge = 300, (TensorProto.FLOAT, [128, 128])
     values = {f"w{i}": np.full((128, 128), i / 1000, "float32") for i in range(count)}

@@ -10,7 +10,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from tests.downloads import prepare
-from tests.faults.rounds import CHECKS, KINDS, PHASES, STORE_LIMIT, Rounds
+from tests.faults.rounds import CHECKS, KINDS, PHASES, Rounds
 from tests.virtual_phone import Rack, confined_command, is_confined, parts
 
 
@@ -18,7 +18,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__)
     parser.add_argument("--rounds", type=int, default=200, metavar="N", help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="default: %(default)s")
-    parser.add_argument("--store-limit", default=STORE_LIMIT, metavar="SIZE", help="default: %(default)s")
     options = parser.parse_args()
     if options.rounds < 1 or options.seed < 0:
         parser.error("--rounds must be 1 or more, and --seed 0 or more")
@@ -29,7 +28,7 @@ def main() -> int:
 
     counts, began = Counter(), time.monotonic()
     with tempfile.TemporaryDirectory(prefix="faults-") as folder, Rack(Path(folder)) as rack:
-        rounds = Rounds(rack, Path(folder), options.seed, options.store_limit)
+        rounds = Rounds(rack, Path(folder), options.seed)
         for number, kind in enumerate(islice(cycle(KINDS), options.rounds), 1):
             for check, what in rounds.play(kind):
                 counts[check] += 1

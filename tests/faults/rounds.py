@@ -22,7 +22,6 @@ PHASES = {"probe": 0.25, "transfer": 0.1, "commit": 0.15, "run": 0.06, "pull": 0
 """With about how many seconds each takes."""
 KINDS = ("cut link", "reboot", "restart adb", "kill edgekit", "Ctrl-C", "kill runner", "fill disk")
 CHECKS = ("false passes", "damaged files in use", "stuck leases", "processes left", "wrong outcomes")
-STORE_LIMIT = "16M"
 """Of a disk of 40 MB. Old folders are evicted from about the tenth round on."""
 _SURVIVED = ("cut link", "reboot", "restart adb")
 _SIGNALS = {"kill edgekit": signal.SIGKILL, "Ctrl-C": signal.SIGINT}
@@ -31,12 +30,12 @@ _SLOW_RENAME = {"/system/bin/mv": '#!/system/bin/sh\nsleep 0.03\nexec toybox mv 
 
 
 class Rounds:
-    def __init__(self, rack: Rack, folder: Path, seed: int, store_limit: str = STORE_LIMIT):
+    def __init__(self, rack: Rack, folder: Path, seed: int):
         self.phones = [rack.attach(disk_bytes=40 << 20, files=_SLOW_RENAME) for _ in range(2)]
         self.work = Work(folder, seed)
         self.landed: Counter[tuple[str, str]] = Counter()
         """By kind, and by the phase that the phone was seen to be in."""
-        self._flags = ("--all", "--server", rack.address, "--store-limit", store_limit)
+        self._flags = ("--all", "--server", rack.address)
         self._rack, self._random = rack, random.Random(seed)
         for phone in self.phones:
             phone.link.rate = 10e6

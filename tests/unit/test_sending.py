@@ -33,7 +33,7 @@ def test_the_pieces_of_an_edited_file_make_it_up(seed):
 def test_packing_stops_only_where_the_link_is_faster_than_unpacking(link, unpacking, packs, tries_without):
     now, ways = 0.0, set()
     pace = Pace(lambda: now)
-    for _ in range(400):
+    for _ in range(500):
         ways.add(pace.packs)
         on_link = BLOCK * (0.83 if pace.packs else 1)
         now += max(on_link / link, pace.packs * BLOCK / unpacking)
