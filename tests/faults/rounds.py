@@ -22,7 +22,6 @@ PHASES = {"probe": 0.25, "transfer": 0.1, "commit": 0.15, "run": 0.06, "pull": 0
 """With about how many seconds each takes."""
 KINDS = ("cut link", "reboot", "restart adb", "kill edgekit", "Ctrl-C", "kill runner", "fill disk")
 CHECKS = ("false passes", "damaged files in use", "stuck leases", "processes left", "wrong outcomes")
-"""Of a disk of 40 MB. Old folders are evicted from about the tenth round on."""
 _SURVIVED = ("cut link", "reboot", "restart adb")
 _SIGNALS = {"kill edgekit": signal.SIGKILL, "Ctrl-C": signal.SIGINT}
 # Or a commit would be over too soon to hit.
