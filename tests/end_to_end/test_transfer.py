@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -104,6 +105,18 @@ def test_a_cut_transfer_goes_on_where_it_stopped(phone, bench):
     assert on_link(phone, lambda: bench.sync(files)) < 0.3 * SIZE
     assert bench.holds(files)
     assert not list((bench.files / "partial").iterdir())
+
+
+def test_what_other_jobs_left_is_removed_only_after_days(bench):
+    for area in ("work", "partial"):
+        for hours in (20, 50):
+            (folder := bench.files / area / f"{hours}").mkdir()
+            os.utime(folder, (0, time.time() - hours * 3600))
+    bench.sync(bundle(a=b"a"))
+    assert [path.name for area in ("work", "partial") for path in (bench.files / area).iterdir()] == [
+        "20",
+        "20",
+    ]
 
 
 def flip(path, offset=100_000):
