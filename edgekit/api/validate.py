@@ -162,14 +162,15 @@ def _exists(path: File) -> bool:
 
 
 def _runtime(catalog: Catalog, settings: Settings, model: Model | None) -> Runtime | None:
-    name, kind = next(iter(settings.runtimes), None), model.format if model else None
+    name = next(iter(settings.runtimes), None)
     if len(settings.runtimes) > 1:
         raise UsageError("--runtime: validate takes one runtime at a time.", "Run it once for each.")
     if settings.backends is not None and len(set(settings.backends)) < max(1, len(settings.backends)):
         raise UsageError("--backend: the list of backends is empty or repeats one.", "Name each once.")
-    # LiteRT-LM reaches an accelerator through LiteRT's files.
-    if (name or "").lower() == "litert-lm" or (kind == "litertlm" and not name):
-        name = "litert"
     if model and model.graphs:
         return catalog.runtime_for(model, name)
-    return catalog.runtime(name) if name else None
+    # A runtime that reaches an NPU through another's files is judged by those.
+    if name:
+        return catalog.runtime(catalog.runtime(name).npu_of or name)
+    lenders = (each.npu_of for each in catalog.runtimes.values() if model and model.format in each.formats)
+    return next((catalog.runtime(each) for each in lenders if each), None)
