@@ -16,6 +16,10 @@ from edgekit.cli.validate import validate
 
 
 class _Commands(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        """In the order in which a user meets them."""
+        return list(self.commands)
+
     def invoke(self, context: click.Context) -> object:
         """With `--json`, a mistake in the flags is a JSON document too."""
         # Nearly all that a command allocates is modules, which the collector would search again and again.
@@ -47,3 +51,18 @@ def main() -> None:
     Start with:  edgekit demo
     Then:        edgekit deploy model.tflite
     """
+
+
+@main.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that makes Tab complete in a shell.
+
+    \b
+      edgekit completion bash >> ~/.bashrc
+      edgekit completion zsh >> ~/.zshrc
+      edgekit completion fish > ~/.config/fish/completions/edgekit.fish
+    """
+    from edgekit.cli.completing import script
+
+    click.echo(script(main, shell))

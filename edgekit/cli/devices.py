@@ -28,9 +28,11 @@ def devices(as_json: bool, **arguments: Any) -> None:
 @flags.devices
 @flags.getprop
 @flags.soc
-@click.option("--out", metavar="DIR", help="Also write capabilities.json there.")
+@click.option("--out", type=flags.PATH, metavar="DIR", help="Also write capabilities.json there.")
 def probe(as_json: bool, **arguments: Any) -> None:
-    """Report what each device has: SoC, memory, temperature, drivers and buffer types.
+    """Report what each device has.
+
+    That is its SoC, memory, temperature, drivers and buffer types.
 
     \b
       edgekit probe --all

@@ -8,7 +8,7 @@ from edgekit.cli import flags
 
 
 @click.command()
-@click.argument("log")
+@click.argument("log", type=flags.PATH)
 @flags.catalog
 @flags.as_json
 def explain(log: str, catalog: tuple[str, ...], as_json: bool) -> None:

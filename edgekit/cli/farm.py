@@ -28,9 +28,15 @@ class _WithTests(flags.Reporting):
 @click.option("-s", "--serial", "serials", multiple=True, metavar="SERIAL", help="Only this device.")
 @click.option("--all", "all_devices", is_flag=True, help="Every device of every host; the default.")
 @click.option("--select", multiple=True, metavar="KEY=VALUE", help="Only devices with this fact.")
-@click.option("--send", multiple=True, metavar="PATH", help="What the tests need. [default: this folder]")
-@click.option("--wait", type=float, metavar="S", help="How long a busy device is waited for. [default: 600]")
-@click.option("--reconnect", type=float, metavar="S", help="And a lost one. [default: 90]")
+@click.option(
+    "--send",
+    multiple=True,
+    type=flags.PATH,
+    metavar="PATH",
+    help="What the tests need. [default: this folder]",
+)
+@click.option("--wait", type=float, metavar="S", help="Seconds to wait for a busy device. [default: 600]")
+@click.option("--reconnect", type=float, metavar="S", help="Seconds to wait for a lost device. [default: 90]")
 @flags.catalog
 @flags.as_json
 @flags.soc
@@ -38,7 +44,7 @@ class _WithTests(flags.Reporting):
 @flags.accept_licenses
 @flags.out
 def farm(hosts: str, target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
-    """Run models or pytest tests on the phones of many hosts, over SSH.
+    """Run models or tests on the phones of many hosts, over SSH.
 
     HOSTS is a YAML file that lists them. TARGET is as for `deploy`.
 

@@ -8,7 +8,20 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Reporting(click.Command):
+PATH = click.Path(readable=False)
+"""Only for the shell to complete: whatever opens the file says what is wrong with it."""
+
+
+class Sectioned(click.Command):
+    """One with so many flags that its --help sorts them under headings."""
+
+    def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        from edgekit.cli.sections import write_flags
+
+        write_flags(self, context, formatter)
+
+
+class Reporting(Sectioned):
     """A mistake in its flags must not leave an earlier job's reports in `--out`, to pass for this one's."""
 
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
@@ -34,6 +47,15 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
+def offers(topic: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+        from edgekit.cli.completing import matches
+
+        return matches(topic, context, typed)
+
+    return complete
+
+
 def pairs(name: str, texts: tuple[str, ...]) -> list[tuple[str, str]]:
     for text in texts:
         if "=" not in text.strip("="):
@@ -48,7 +70,9 @@ def _backends(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> 
     return names or None
 
 
-catalog = click.option("--catalog", multiple=True, metavar="DIR", help="A folder of your own catalog files.")
+catalog = click.option(
+    "--catalog", multiple=True, type=PATH, metavar="DIR", help="A folder of your own catalog files."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 backends = click.option(
     "--backend",
@@ -56,17 +80,27 @@ backends = click.option(
     multiple=True,
     metavar="A,B,C",
     callback=_backends,
+    shell_complete=offers("backends"),
     help="Tried in order. [default: npu,gpu,cpu]",
 )
 accept_licenses = click.option(
     "--accept-licenses", is_flag=True, help="Accept the licences of vendors' SDKs without asking."
 )
 getprop = click.option(
-    "--getprop", multiple=True, metavar="FILE", help="A saved getprop or build.prop, in place of a device."
+    "--getprop",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="A saved getprop or build.prop, in place of a device.",
 )
-soc = click.option("--soc", metavar="NAME", help="Take the device to have this SoC, such as SM8650.")
+soc = click.option(
+    "--soc",
+    metavar="NAME",
+    shell_complete=offers("socs"),
+    help="Take the device to have this SoC, such as SM8650.",
+)
 out = click.option(
-    "--out", default="edgekit-out", show_default=True, metavar="DIR", help="Where the results go."
+    "--out", default="edgekit-out", show_default=True, type=PATH, metavar="DIR", help="Where the results go."
 )
 
 resume = click.option("--resume", is_flag=True, help="Keep the models that the job in --out finished.")

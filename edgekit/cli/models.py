@@ -25,13 +25,15 @@ _deploying = flags.together(
 @click.argument("target", nargs=-1, type=click.Path())
 @_deploying
 def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
-    """Run models on devices, and check where they ran and what they gave.
+    """Run models on devices, and check placement, outputs and speed.
 
     TARGET is one or more models, a spec, or a manifest that `plan` wrote; by default edgekit.yaml.
 
     \b
       edgekit deploy model.tflite
       edgekit deploy model.onnx --all --backend npu,cpu --input x.npy
+      edgekit deploy model.tflite --all --baseline last-night --limit p50_ms=8
+      edgekit deploy chat.litertlm --prompt "Name a colour." --each
     """
     from edgekit.formats import hashes
 
@@ -47,7 +49,9 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 @click.command(cls=flags.Reporting)
 @_deploying
 def demo(as_json: bool, **arguments: Any) -> None:
-    """Run a real face detector on the attached devices, or else on this computer.
+    """Run a real face detector, to see edgekit work.
+
+    It uses the attached devices, or else this computer.
 
     \b
       edgekit demo
@@ -60,7 +64,7 @@ def demo(as_json: bool, **arguments: Any) -> None:
     run(lambda progress: models.demo(progress=progress, **scoped(arguments)), show, as_json)
 
 
-@click.command()
+@click.command(cls=flags.Sectioned)
 @click.argument("target", nargs=-1, type=click.Path())
 @flags.devices
 @flags.getprop

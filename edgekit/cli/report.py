@@ -10,7 +10,7 @@ from edgekit.cli import flags
 @flags.out
 @flags.as_json
 def report(results: tuple[str, ...], out: str, as_json: bool) -> None:
-    """Merge results, and write them as JSON, JUnit, Markdown and HTML.
+    """Merge results into JSON, JUnit, Markdown and HTML.
 
     RESULTS are results.json files, or their folders. The exit status is the worst of theirs.
 

@@ -11,7 +11,12 @@ from edgekit.cli import flags
 @flags.as_json
 @click.pass_context
 def runtimes(context: click.Context, as_json: bool) -> None:
-    """List the runtimes, or fetch one ahead of its first use."""
+    """List the runtimes, or fetch one ahead of its first use.
+
+    \b
+      edgekit runtimes list
+      edgekit runtimes fetch litert --target android-arm64
+    """
     if context.invoked_subcommand is None:
         context.invoke(list_runtimes, as_json=as_json)
 
@@ -20,7 +25,9 @@ def runtimes(context: click.Context, as_json: bool) -> None:
 @flags.catalog
 @flags.as_json
 def list_runtimes(catalog: tuple[str, ...], as_json: bool) -> None:
-    """List each runtime's backends and packages, and which are in the cache.
+    """List each runtime's backends and packages.
+
+    It says how far each was tested, and which packages are in the cache.
 
     \b
       edgekit runtimes list
@@ -33,11 +40,24 @@ def list_runtimes(catalog: tuple[str, ...], as_json: bool) -> None:
 
 
 @runtimes.command()
-@click.argument("name")
+@click.argument("name", shell_complete=flags.offers("runtimes"))
 @click.option(
-    "--target", "targets", multiple=True, required=True, metavar="PLATFORM", help="Such as android-arm64."
+    "--target",
+    "targets",
+    multiple=True,
+    required=True,
+    metavar="PLATFORM",
+    shell_complete=flags.offers("platforms"),
+    help="Such as android-arm64.",
 )
-@click.option("--backend", "backends", multiple=True, metavar="B", help="Only this backend's files.")
+@click.option(
+    "--backend",
+    "backends",
+    multiple=True,
+    metavar="B",
+    shell_complete=flags.offers("backends"),
+    help="Only this backend's files.",
+)
 @flags.accept_licenses
 @flags.catalog
 @flags.as_json

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edgekit.cli.flags import backends, pairs, together
+from edgekit.cli.flags import PATH, backends, offers, pairs, together
 
 
 def _dims(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, int]:
@@ -47,12 +47,17 @@ floors = together(
     click.option(
         "--floor", metavar="SHARE", callback=_floor, help="The least slowdown that counts. [default: 5%]"
     ),
-    click.option("--floor-ms", type=float, metavar="MS", help="The same as a time. [default: 0.01]"),
+    click.option(
+        "--floor-ms", type=float, metavar="MS", help="The least that counts, as a time. [default: 0.01]"
+    ),
 )
 
 settings = together(
     click.option(
-        "--runtime", metavar="A,B", help="One, or several to compare. [default: by the model's format]"
+        "--runtime",
+        metavar="A,B",
+        shell_complete=offers("runtimes"),
+        help="One, or several to compare. [default: by the model's format]",
     ),
     backends,
     click.option(
@@ -63,23 +68,29 @@ settings = together(
         "options",
         multiple=True,
         metavar="[BACKEND.]KEY=VALUE",
+        shell_complete=offers("options"),
         callback=lambda _, __, texts: pairs("KEY=VALUE", texts),
         help="A backend option, such as cpu.threads=4.",
     ),
     click.option(
-        "--buffer-type", metavar="TYPE", help="Force the type of the tensor buffers, such as host_memory."
+        "--buffer-type",
+        metavar="TYPE",
+        shell_complete=offers("buffers"),
+        help="Force the type of the tensor buffers, such as host_memory.",
     ),
     click.option(
         "--libs",
         multiple=True,
+        type=PATH,
         metavar="PATH",
         help="Your own libraries: a file, folder, SDK, zip, AAR or wheel.",
     ),
-    click.option("--signature", metavar="KEY", help="[default: the model's first]"),
+    click.option("--signature", metavar="KEY", help="Which of a .tflite's signatures. [default: the first]"),
     click.option(
         "--input",
         "inputs",
         multiple=True,
+        type=PATH,
         metavar="[NAME=]FILE",
         callback=_tensor_files,
         help=".npy, .npz, raw, or a folder of samples. [default: seeded random]",
@@ -93,38 +104,57 @@ settings = together(
         help="The size of a dynamic dimension.",
     ),
     click.option(
-        "--reference", metavar="MODEL", help="The model whose outputs on the CPU are the right ones."
+        "--reference",
+        type=PATH,
+        metavar="MODEL",
+        help="The model whose outputs on the CPU are the right ones.",
     ),
     click.option(
-        "--expected", multiple=True, metavar="[NAME=]FILE", callback=_tensor_files, help="Known outputs."
+        "--expected",
+        multiple=True,
+        type=PATH,
+        metavar="[NAME=]FILE",
+        callback=_tensor_files,
+        help="Known outputs.",
     ),
-    click.option("--prompt", metavar="TEXT", help="For a language model."),
-    click.option("--expect", metavar="TEXT", help="Text that its answer must hold."),
+    click.option("--prompt", metavar="TEXT", help="One turn of a chat."),
+    click.option("--expect", metavar="TEXT", help="Text that the answer must hold."),
     click.option("--prefill", type=int, metavar="N", help="In place of a prompt: so many tokens."),
     click.option(
         "--decode", type=int, metavar="N", help="Tokens to generate; with a prompt, at most. [default: 64]"
     ),
     click.option("--runs", type=int, metavar="N", help="Timed runs. [default: 50]"),
-    click.option("--warmup", type=int, metavar="N", help="Untimed runs before them. [default: 3]"),
+    click.option("--warmup", type=int, metavar="N", help="Untimed runs before those. [default: 3]"),
     click.option("--timeout", type=float, metavar="S", help="Seconds for each attempt. [default: 600]"),
     click.option("--min-duration", type=float, metavar="S", help="Go on measuring for at least so long."),
     click.option("--sustain", type=float, metavar="S", help="Run so long; compare the end with the start."),
     click.option("--rounds", type=int, metavar="N", help="Measure in so many processes. [default: 1]"),
-    click.option("--cpus", metavar="CPUS", help="Pin to big, mid, little, or a list such as 4-7."),
+    click.option(
+        "--cpus",
+        metavar="CPUS",
+        shell_complete=offers("cpus"),
+        help="Pin to big, mid, little, or a list such as 4-7.",
+    ),
     click.option("--max-temp", type=float, metavar="C", help="Wait for the device to cool to this."),
-    click.option("--cool-timeout", type=float, metavar="S", help="The longest such wait. [default: 300]"),
+    click.option("--cool-timeout", type=float, metavar="S", help="The longest wait to cool. [default: 300]"),
     click.option(
         "--limit",
         "limits",
         multiple=True,
         metavar="NAME=VALUE",
         callback=_limits,
+        shell_complete=offers("limits"),
         help="A gate, such as p50_ms=20, memory_mb=300 or decode_tokens_per_s=15.",
     ),
-    click.option("--baseline", metavar="FILE", help="Earlier results; fail on a regression against them."),
+    click.option(
+        "--baseline", type=PATH, metavar="FILE", help="Earlier results; fail on a regression against them."
+    ),
     floors,
     click.option(
-        "--min-delegated", type=float, metavar="SHARE", help="The part that must be placed. [default: 0.5]"
+        "--min-delegated",
+        type=float,
+        metavar="SHARE",
+        help="The part of the model that must be on the backend. [default: 0.5]",
     ),
     click.option(
         "--min-psnr", type=float, metavar="DB", help="The agreement that outputs need. [default: 30]"

@@ -11,17 +11,29 @@ from edgekit.cli import flags
 @click.option(
     "--libs",
     multiple=True,
+    type=flags.PATH,
     metavar="[LABEL=]PATH",
     help="A file, folder, SDK, zip, AAR, APK or wheel. Each label is a drop to compare.",
 )
-@click.option("--model", metavar="FILE", help="A .tflite, .onnx or .litertlm model, or a QNN context.")
-@click.option("--runtime", metavar="NAME", help="[default: by the model or the libraries]")
+@click.option(
+    "--model", type=flags.PATH, metavar="FILE", help="A .tflite, .onnx or .litertlm model, or a QNN context."
+)
+@click.option(
+    "--runtime",
+    metavar="NAME",
+    shell_complete=flags.offers("runtimes"),
+    help="[default: by the model or the libraries]",
+)
 @flags.backends
 @flags.devices
 @flags.leases
 @flags.getprop
 @click.option(
-    "--capabilities", multiple=True, metavar="FILE", help="A saved `probe --json`, in place of a device."
+    "--capabilities",
+    multiple=True,
+    type=flags.PATH,
+    metavar="FILE",
+    help="A saved `probe --json`, in place of a device.",
 )
 @flags.soc
 @click.option(
@@ -38,7 +50,10 @@ from edgekit.cli import flags
     help="Check a search path that your own program sets.",
 )
 @click.option(
-    "--reference", metavar="MODEL", help="The original of a precompiled model, to compare outputs with."
+    "--reference",
+    type=flags.PATH,
+    metavar="MODEL",
+    help="The original of a precompiled model, to compare outputs with.",
 )
 @click.option("--runs", type=int, metavar="N", help="Timed runs of the model. [default: 50]")
 @click.option(
@@ -49,24 +64,31 @@ from edgekit.cli import flags
 )
 @flags.accept_licenses
 @click.option(
-    "--out", metavar="DIR", help="Where results and logs go. [default: edgekit-out/validate, with a device]"
+    "--out",
+    type=flags.PATH,
+    metavar="DIR",
+    help="Where results and logs go. [default: edgekit-out/validate, with a device]",
 )
 @click.option(
     "--bundle",
+    type=flags.PATH,
     metavar="[FILE]",
     is_flag=False,
     flag_value="edgekit-report.zip",
     help="Write a zip for a vendor's bug tracker. [default: edgekit-report.zip]",
 )
 @click.option("--bundle-models", is_flag=True, help="Put the model in that zip.")
-@click.option("--bundle-libs", is_flag=True, help="Put the libraries in it, if their licence allows.")
+@click.option("--bundle-libs", is_flag=True, help="Put the libraries in that zip, if their licence allows.")
 def validate(as_json: bool, **arguments: Any) -> None:
-    """Find what is wrong with vendor libraries or a model, with or without a device.
+    """Find what is wrong with vendor libraries or a model.
+
+    Without a device it reads the files. With one it also tries them, step by step.
 
     \b
       edgekit validate --libs qairt.zip --soc SM8650
       edgekit validate --libs app.apk --getprop phone.txt --model model.tflite
-      edgekit validate --libs old=sdk-2.42 --libs new=sdk-2.50 --model model.onnx --all
+      edgekit validate --libs old=sdk-2.42 --libs new=sdk-2.50 --all
+      edgekit validate --libs sdk --model model.onnx --bundle for-vendor.zip
     """
     from edgekit.api import validate as api
     from edgekit.cli.console import run

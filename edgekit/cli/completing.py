@@ -1,0 +1,73 @@
+"""Shell completion: the script, and the words that it offers. Nothing here asks a device or the network."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import click
+from click.shell_completion import get_completion_class
+
+from edgekit.backends import TensorBufferType
+from edgekit.catalog import Catalog
+from edgekit.catalog.runtimes import Runtime
+from edgekit.errors import EdgekitError
+from edgekit.facts import PLATFORMS
+from edgekit.spec import Thresholds
+
+# bash would put a space after the = of a name that still needs its value.
+_BASH_WITHOUT_SPACE = """
+_edgekit_words() {
+    _edgekit_completion "$@"
+    [[ ${COMPREPLY[*]} != *= ]] || compopt -o nospace
+}
+complete -o nosort -F _edgekit_words edgekit
+"""
+
+
+def script(command: click.Command, shell: str) -> str:
+    kind = get_completion_class(shell)
+    assert kind
+    source = kind(command, {}, "edgekit", "_EDGEKIT_COMPLETE").source()
+    return source + (_BASH_WITHOUT_SPACE if shell == "bash" else "")
+
+
+def matches(topic: str, context: click.Context, typed: str) -> list[str]:
+    """For the last item of a list with commas."""
+    try:
+        catalog = Catalog(map(Path, context.params.get("catalog") or ()))
+        words = dict.fromkeys(_WORDS[topic](catalog, _named(catalog, context)))
+    except EdgekitError:
+        return []  # the command will say what is wrong with the user's catalog
+    head, comma, last = typed.rpartition(",")
+    fresh = (each for each in words if each not in head.split(","))
+    return [head + comma + each for each in fresh if each.lower().startswith(last.lower())]
+
+
+def _named(catalog: Catalog, context: click.Context) -> list[Runtime]:
+    """The runtimes that the line names so far."""
+    names = (context.params.get("runtime") or context.params.get("name") or "").lower().split(",")
+    return [each for each in catalog.runtimes.values() if each.name.lower() in names]
+
+
+def _backends(_: Catalog, named: list[Runtime]) -> list[str]:
+    return [str(name) for each in named for name in each.backends] or ["npu", "gpu", "cpu"]
+
+
+def _options(catalog: Catalog, named: list[Runtime]) -> list[str]:
+    return sorted(
+        f"{backend}.{name}="
+        for runtime in named or catalog.runtimes.values()
+        for backend in runtime.backends
+        for name in runtime.options_of(backend)
+    )
+
+
+_WORDS: dict[str, Callable[[Catalog, list[Runtime]], Iterable[str]]] = {
+    "runtimes": lambda catalog, _: catalog.runtimes,
+    "backends": _backends,
+    "options": _options,
+    "socs": lambda catalog, _: (each.model for each in catalog.socs.parts),
+    "limits": lambda *_: (f"{name}=" for name in Thresholds.__struct_fields__),
+    "platforms": lambda *_: PLATFORMS,
+    "buffers": lambda *_: (each.name.lower() for each in TensorBufferType if each),
+    "cpus": lambda *_: ("big", "mid", "little"),
+}

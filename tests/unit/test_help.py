@@ -1,0 +1,133 @@
+"""--help and shell completion."""
+
+import os
+import pty
+import select
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from edgekit.cli import flags, main
+from tests.commands import EDGEKIT
+from tests.downloads import ADAPTER_EXAMPLE
+
+
+def below(command, words=()):
+    yield words, command
+    for name, each in getattr(command, "commands", {}).items():
+        yield from below(each, (*words, name))
+
+
+COMMANDS = dict(below(main))
+
+
+def help_of(*words):
+    done = CliRunner().invoke(main, [*words, "--help"], prog_name="edgekit", terminal_width=78)
+    assert done.exit_code == 0
+    return done.stdout
+
+
+@pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
+def test_help_fits_a_terminal_and_has_examples_that_parse(words):
+    lines = help_of(*words).splitlines()
+    assert [each for each in lines if len(each) > 80 or (each.endswith("...") and "Usage" not in each)] == []
+    examples = [
+        shlex.split(each) for each in lines[1:] if f"  {' '.join(('edgekit', *words))} " in f"{each} "
+    ]
+    assert examples
+    for example in examples:
+        command, arguments = main, example[example.index("edgekit") + 1 :]
+        arguments = arguments[: next((at for at, each in enumerate(arguments) if each[0] == ">"), None)]
+        while isinstance(command, click.Group):
+            command = command.commands[arguments.pop(0)]
+        command.make_context(command.name, arguments)
+
+
+@pytest.mark.parametrize("name", [name for name, each in main.commands.items() if len(each.params) > 15])
+def test_many_flags_are_all_under_headings(name):
+    shown, _, other = help_of(name).partition("\nOther:\n")
+    assert [each for each in other.replace(",", " ").split() if each.startswith("--")] == [
+        "--catalog",
+        "--help",
+    ]
+    named = [flag for each in main.commands[name].params for flag in each.opts if flag.startswith("--")]
+    assert [each for each in named if each not in shown] == ["--catalog"]
+
+
+def test_the_first_help_imports_only_the_commands():
+    done = subprocess.run([sys.executable, "-X", "importtime", *EDGEKIT[1:], "--help"], capture_output=True)
+    imported = {line.split()[-1] for line in done.stderr.decode().splitlines()}
+    assert "edgekit.cli.models" in imported
+    assert not imported & {"edgekit.cli.completing", "edgekit.cli.sections", "edgekit.errors", "rich", "yaml"}
+
+
+def offered(shell, line):
+    last = len(shlex.split(line + "x")) - 1
+    env = {"_EDGEKIT_COMPLETE": f"{shell}_complete", "COMP_WORDS": line, "COMP_CWORD": str(last)}
+    return CliRunner().invoke(main, prog_name="edgekit", env=env).stdout.split()
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ("deploy --runtime litert,onnx", "litert,onnxruntime"),
+        ("deploy --backend npu,g", "npu,gpu"),
+        ("deploy --runtime onnxruntime --backend x", "xnnpack"),
+        ("deploy --runtime litert --option gpu.pre", "gpu.precision="),
+        ("deploy --option cpu.thr", "cpu.threads="),
+        ("deploy --buffer-type host", "host_memory"),
+        ("deploy --cpus b", "big"),
+        ("deploy --runs many --limit p99", "p99_ms="),
+        ("validate --soc sm8650", "SM8650"),
+        ("runtimes fetch llama", "llama.cpp"),
+        ("runtimes fetch litert --target android-a", "android-arm64"),
+        (f"deploy --catalog {ADAPTER_EXAMPLE} --runtime tfl", "tflite-c"),
+    ],
+)
+def test_words_are_offered(line, word):
+    assert offered("bash", f"edgekit {line}") == [f"plain,{word}"]
+    assert not Path("edgekit-out").exists()
+
+
+def test_a_bad_catalog_offers_nothing():
+    assert offered("bash", "edgekit deploy --catalog nowhere --runtime l") == []
+
+
+def test_every_flag_for_a_file_completes_files():
+    for command in COMMANDS.values():
+        for each in command.params:
+            if any(word in (each.metavar or "") for word in ("FILE", "DIR", "PATH", "MODEL")):
+                assert each.type is flags.PATH, each.name
+
+
+def test_tab_completes_in_bash(tmp_path):
+    Path("detector.tflite").touch()
+    Path("last-night").mkdir()
+    program = tmp_path / "bin" / "edgekit"
+    program.parent.mkdir()
+    completing = f'[ -z "$_EDGEKIT_COMPLETE" -a "$1" != completion ] || exec {shlex.join(EDGEKIT)} "$@"'
+    program.write_text(f'#!/bin/sh\n{completing}\necho "$@" > typed\n')
+    program.chmod(0o755)
+    Path("rc").write_text(f'PATH={program.parent}:$PATH\neval "$(edgekit completion bash)"\n')
+    keyboard, terminal = pty.openpty()
+    with subprocess.Popen(
+        ["bash", "--rcfile", "rc", "-i"],
+        stdin=terminal,
+        stdout=terminal,
+        stderr=terminal,
+        start_new_session=True,
+        env=os.environ | {"HISTFILE": os.devnull, "INPUTRC": os.devnull, "TERM": "xterm"},
+    ) as bash:
+        os.write(keyboard, b"edgekit dep\tdet\t--backend npu,g\t--limit p50\t8 --base\tlast\t; exit\n")
+        while bash.poll() is None:
+            if select.select([keyboard], [], [], 0.1)[0]:
+                os.read(keyboard, 4096)
+    os.close(keyboard)
+    os.close(terminal)
+    expected = "deploy detector.tflite --backend npu,gpu --limit p50_ms=8 --baseline last-night/\n"
+    assert Path("typed").read_text() == expected
