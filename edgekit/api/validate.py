@@ -17,8 +17,6 @@ from edgekit.catalog import Catalog
 from edgekit.catalog.runtimes import Runtime
 from edgekit.errors import UsageError
 from edgekit.execution.folder import OutFolder
-from edgekit.execution.order import Given, Order
-from edgekit.execution.validation import Validation
 from edgekit.facts import Facts
 from edgekit.findings import info
 from edgekit.fleet.fleet import Fleet
@@ -32,6 +30,8 @@ from edgekit.runtimes.cache import PackageCache
 from edgekit.spec import Settings
 from edgekit.transport import Device
 from edgekit.transport.local import LOCAL
+from edgekit.validation.device import Validation
+from edgekit.validation.order import Given, Order
 
 _SERIAL_PROPERTIES = "getprop ro.serialno; getprop ro.boot.serialno"
 

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from edgekit import templates
 from edgekit.errors import FarmError
-from edgekit.execution.ladder import Trace
-from edgekit.execution.order import Order
 from edgekit.formats.blob import Blob
 from edgekit.results import DeviceResult, Results
+from edgekit.validation.order import Order
+from edgekit.validation.trace import Trace
 
 _ROOT = "/data/local/tmp/edgekit-report"  # beside the store, whose folders only edgekit may write
 

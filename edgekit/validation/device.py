@@ -7,14 +7,16 @@ from msgspec.structs import replace
 from edgekit.checks.subject import ordered
 from edgekit.errors import Status
 from edgekit.execution.checking import Subjects
-from edgekit.execution.ladder import Climb, loadable
-from edgekit.execution.order import Given, Order
-from edgekit.execution.survey import Survey, Verdict
 from edgekit.facts import Facts
 from edgekit.findings import Finding
 from edgekit.results import CheckedFile, DeviceResult, Drop, Ladder, Step, Transfer, worst
 from edgekit.runtimes.inventory import Library
 from edgekit.transport import Device
+from edgekit.validation.climb import Climb
+from edgekit.validation.ladder import take_steps
+from edgekit.validation.library_steps import loadable
+from edgekit.validation.order import Given, Order
+from edgekit.validation.survey import Survey, Verdict
 
 # These say what the device or the network lacks, and nothing about the libraries.
 _EXCUSABLE = {"gpu-unavailable", "licence-required", "download-failed"}
@@ -32,7 +34,7 @@ class Validation:
     def result(self) -> DeviceResult:
         subjects = Subjects(self.device, self.facts, self.order.catalog, self.order.deadline)
         drops = tuple(self._drop(given, subjects) for given in self.order.drops)
-        total = sum((each.transfer for each in self.climbs), Transfer())
+        total = sum((each.store.transfer for each in self.climbs), Transfer())
         return DeviceResult(
             self.serial,
             worst(each.status for each in drops),
@@ -68,7 +70,7 @@ class Validation:
         entry, libraries = verdict.entry, verdict.subject.libraries
         if self.device and (entry.available if entry else loadable(verdict.subject)):
             self.climbs.append(climb := Climb(self.order, given, verdict, self.device, self.facts))
-            return climb.climb(), climb.findings
+            return _ladder_of(verdict, take_steps(climb)), climb.findings
         if not verdict.holds:
             step = Step("checks", "failed", verdict.findings[0].code)
         elif entry and not entry.available:
@@ -79,9 +81,14 @@ class Validation:
             )
         else:
             step = Step("checks", "passed")
-        return Ladder(
-            entry.runtime if entry else None, entry.backend if entry else None, step.status, (step,)
-        ), []
+        return _ladder_of(verdict, [step]), []
+
+
+def _ladder_of(verdict: Verdict, steps: list[Step]) -> Ladder:
+    entry, last = verdict.entry, next((each for each in steps if each.status != "passed"), steps[-1])
+    return Ladder(
+        entry.runtime if entry else None, entry.backend if entry else None, last.status, tuple(steps)
+    )
 
 
 def _excused(ladder: Ladder, findings: list[Finding]) -> tuple[Ladder, list[Finding]]:

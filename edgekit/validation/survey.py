@@ -11,7 +11,6 @@ from edgekit.checks.model import check_container, check_size
 from edgekit.checks.subject import Subject, ordered
 from edgekit.errors import EdgekitError
 from edgekit.execution.checking import Subjects
-from edgekit.execution.order import Given, Order
 from edgekit.facts import Facts
 from edgekit.findings import Finding, info, warning
 from edgekit.formats.archive import BadArchive
@@ -20,6 +19,7 @@ from edgekit.manifest import ManifestBackend
 from edgekit.planning.planner import plan_manifest
 from edgekit.runtimes.cache import is_cached
 from edgekit.runtimes.inventory import Library
+from edgekit.validation.order import Given, Order
 
 
 @dataclass
