@@ -20,7 +20,7 @@
 #include "algorithms.h"
 
 enum kind { OPEN, BASIS, COPY, DATA, CLOSE, CHECK, END };
-enum { MAX_BLOCK = 1 << 20, MAX_PLANES = 4, SILENCE_MS = 25000, EXIT_DIFFERS = 3 };
+enum { MAX_BLOCK = 1 << 20, ACKNOWLEDGED = 1 << 19, MAX_PLANES = 4, SILENCE_MS = 25000, EXIT_DIFFERS = 3 };
 
 struct record {
     uint32_t kind, size;
@@ -46,13 +46,17 @@ static bool has_sha_instructions(void) {
 #endif
 }
 
+/* Prints a line for each ACKNOWLEDGED bytes, by which the host keeps from running far ahead. */
 static void read_input(void *data, size_t size) {
+    static size_t unacknowledged;
     for (char *next = data; size;) {
         struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
         ssize_t got = poll(&input, 1, SILENCE_MS) > 0 ? read(STDIN_FILENO, next, size) : 0;
         if (got <= 0) fail("the input ended early");
         next += got;
         size -= (size_t)got;
+        for (unacknowledged += (size_t)got; unacknowledged >= ACKNOWLEDGED; unacknowledged -= ACKNOWLEDGED)
+            write_all(STDOUT_FILENO, "\n", 1);
     }
 }
 

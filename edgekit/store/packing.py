@@ -7,6 +7,9 @@ from collections.abc import Callable
 import numpy as np
 
 BLOCK = 256 << 10
+WINDOW = 5 << 20
+"""The most that is on its way. adb would buffer tens of megabytes, which hide the link's speed, and behind which
+Ctrl-C and the lease's heartbeat would wait."""
 _PLANES = 4
 _SAMPLES, _SAMPLE_BYTES = 4, 1024
 _WORTHWHILE = 0.95
@@ -46,26 +49,26 @@ def _deflated(data: bytes, strategy: int) -> bytes:
 
 class Pace:
     """Whether to pack one file's blocks. On a link of USB 2's speed it always pays. On a faster one the
-    device's unpacking may be the slower part, so a stretch goes unpacked, and the faster way is kept."""
+    device's unpacking may be the slower part, so a stretch is timed each way, and the faster way is kept."""
 
-    SETTLING, STRETCH = 16 << 20, 24 << 20  # buffers on the way make the first bytes look fast
-    FAST_LINK = 55e6
+    FAST_LINK = 45e6
+    STRETCH = 24 << 20
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.packs = True
-        self._clock, self._is_decided, self._packed_speed = clock, False, 0.0
-        self._began, self._size, self._on_link = clock(), -self.SETTLING, 0
+        self._clock, self._began, self._bytes = clock, clock(), 0
+        self._speeds: list[float] | None = None
+        """Packed, and then not; None until the link has proved fast."""
 
     def sent(self, size: int, on_link: int) -> None:
-        if self._size < 0:
-            self._began, self._on_link = self._clock(), -on_link
-        self._size, self._on_link = self._size + size, self._on_link + on_link
-        if self._is_decided or self._size < self.STRETCH:
-            return
         seconds = max(self._clock() - self._began, 1e-6)
-        if not self.packs:
-            self.packs, self._is_decided = self._packed_speed > self._size / seconds, True
-        elif self._on_link / seconds > self.FAST_LINK:
-            self.packs, self._packed_speed, self._size = False, self._size / seconds, -self.SETTLING
-        else:
-            self._is_decided = True
+        if self._speeds is None:
+            self._bytes += on_link
+            if (self._bytes - WINDOW) / seconds > self.FAST_LINK:
+                self._speeds, self._began, self._bytes = [], self._clock(), 0
+        elif len(self._speeds) < 2:
+            self._bytes += size
+            if self._bytes >= self.STRETCH:
+                self._speeds.append(self._bytes / seconds)
+                self.packs = self._speeds[0] > self._speeds[-1]
+                self._began, self._bytes = self._clock(), 0

@@ -4,6 +4,8 @@ import struct
 from collections.abc import Sequence
 
 EXIT_DIFFERS = 3
+ACKNOWLEDGED = 1 << 19
+"""The receiver prints a byte for so many that it has read."""
 
 _HEADER = struct.Struct("<IIQQ")
 _OPEN, _BASIS, _COPY, _DATA, _CLOSE, _CHECK, _END = range(7)

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Self
 
 from edgekit import templates
-from edgekit.deadline import Deadline
+from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError, FarmError
 from edgekit.formats.blob import Blob
 from edgekit.progress import Progress
@@ -19,6 +19,7 @@ from edgekit.results import Transfer
 from edgekit.store import records
 from edgekit.store.bundle import RUNNER, Bundle
 from edgekit.store.holdings import Holdings, folder_of
+from edgekit.store.packing import WINDOW
 from edgekit.store.shipment import Shipment
 from edgekit.store.supply import Supply
 from edgekit.transport import Completed, Device, DeviceLost, Upload, run_script
@@ -182,10 +183,15 @@ class Store:
 
     def _feed(self, command: str, stream: Iterable[bytes], deadline: Deadline) -> Completed:
         with self.device.start(command, deadline) as process:
+            sent = 0
             for record in stream:
                 process.send(record)
+                sent += len(record)
                 self.transfer += Transfer(len(record))
                 process.listen(0)
+                while sent - len(process.stdout) * records.ACKNOWLEDGED > WINDOW and process.status is None:
+                    process.deadline.check()
+                    process.listen(TICK)
                 if process.status is not None:
                     break
             return process.wait()

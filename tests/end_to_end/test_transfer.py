@@ -21,7 +21,8 @@ from edgekit.formats import hashes
 from edgekit.formats.properties import read_properties
 from edgekit.probing.device import probe_device
 from edgekit.probing.dump import facts_from_properties
-from edgekit.store import Supply, delta, packing
+from edgekit.progress import Progress
+from edgekit.store import Store, Supply, delta, packing
 from edgekit.store.bundle import runner_bundle
 from edgekit.transport import DeviceLost
 from tests import downloads, makers, models
@@ -105,6 +106,19 @@ def test_a_cut_transfer_goes_on_where_it_stopped(phone, bench):
     assert on_link(phone, lambda: bench.sync(files)) < 0.3 * SIZE
     assert bench.holds(files)
     assert not list((bench.files / "partial").iterdir())
+
+
+def test_the_host_does_not_run_far_ahead_of_the_link(phone, bench):
+    leads, before = [], phone.link.sent
+    phone.link.rate = 20e6
+
+    class Watcher(Progress):
+        def advance(self, subject, done_bytes):
+            leads.append((len(leads) + 1) * packing.BLOCK - (phone.link.sent - before))
+
+    with Store(bench.device, bench.root, Deadline(), Watcher()) as store:
+        store.sync(runner_bundle(bench.platform), [bundle(m=os.urandom(SIZE))])
+    assert max(leads[: SIZE // packing.BLOCK]) <= packing.WINDOW
 
 
 def test_what_other_jobs_left_is_removed_only_after_days(bench):

@@ -8,7 +8,7 @@ from edgekit.errors import UsageError
 from edgekit.formats.blob import Blob
 from edgekit.store import Supply, delta
 from edgekit.store.holdings import MAX_FOLDERS, Holdings
-from edgekit.store.packing import BLOCK, Pace
+from edgekit.store.packing import BLOCK, WINDOW, Pace
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -33,10 +33,11 @@ def test_the_pieces_of_an_edited_file_make_it_up(seed):
 def test_packing_stops_only_where_the_link_is_faster_than_unpacking(link, unpacking, packs, tries_without):
     now, ways = 0.0, set()
     pace = Pace(lambda: now)
-    for _ in range(500):
+    for sent in range(800):
         ways.add(pace.packs)
         on_link = BLOCK * (0.83 if pace.packs else 1)
-        now += max(on_link / link, pace.packs * BLOCK / unpacking)
+        if sent * BLOCK >= WINDOW:  # the first blocks only fill buffers
+            now += max(on_link / link, pace.packs * BLOCK / unpacking)
         pace.sent(BLOCK, on_link)
     assert (pace.packs, False in ways) == (packs, tries_without)
 
