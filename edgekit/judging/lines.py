@@ -10,20 +10,15 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from re import _parser  # type: ignore[attr-defined]  # nothing public takes a pattern apart
-from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Needs: TypeAlias = "list[bytes | list[_Needs]]"
-"""All of these: a key, or any of several alternatives."""
+from edgekit.judging.keywords import Needs, keys_of, needs_of, words
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # A longer line is read in overlapping pieces, which bounds what one search can cost.
 _PIECE, _OVERLAP = 2000, 400
-_SHORTEST_KEY, _LONGEST_KEY = 3, 24
-_TO_WORDS = bytes(each if bytes([each]).isalnum() else ord(" ") for each in range(256)).lower()
 
 
 def clean_lines(log: str) -> list[str]:
@@ -35,7 +30,7 @@ class Lines:
         """Only these patterns can be asked for."""
         self._lines = list(dict.fromkeys(_pieces(clean_lines(log))))
         self._filed: dict[bytes, array[int]] = defaultdict(lambda: array("I"))
-        keys = frozenset(key for each in patterns for key in _keys(_needs_of(each)))
+        keys = frozenset(key for each in patterns for key in keys_of(needs_of(each.pattern)))
         longest_keys_in = _finder(keys).findall
 
         @lru_cache(maxsize=1 << 17)
@@ -44,17 +39,17 @@ class Lines:
             return tuple(keys.intersection(beginnings))
 
         for number, line in enumerate(self._lines):
-            for key in itertools.chain(*filter(None, map(keys_in, _words(line)))):
+            for key in itertools.chain(*filter(None, map(keys_in, words(line)))):
                 self._filed[key].append(number)
 
     def matches(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
-        numbers = np.flatnonzero(self._having(_needs_of(pattern)))
+        numbers = np.flatnonzero(self._having(needs_of(pattern.pattern)))
         return filter(None, (pattern.search(self._lines[each]) for each in numbers))
 
     def have(self, patterns: Iterable[re.Pattern[str]]) -> bool:
         return any(any(self.matches(each)) for each in patterns)
 
-    def _having(self, needs: _Needs) -> NDArray[np.bool_]:
+    def _having(self, needs: Needs) -> NDArray[np.bool_]:
         having = np.ones(len(self._lines), bool)
         for need in needs:
             met = np.zeros_like(having)
@@ -75,43 +70,14 @@ def _pieces(lines: Iterable[str]) -> Iterator[str]:
             yield from (line[at : at + _PIECE] for at in range(0, len(line) - _OVERLAP, _PIECE - _OVERLAP))
 
 
-def _words(text: str) -> list[bytes]:
-    return text.encode(errors="replace").translate(_TO_WORDS).split()
-
-
-@cache
-def _needs_of(pattern: re.Pattern[str]) -> _Needs:
-    return _needs(_parser.parse(pattern.pattern))
-
-
-def _needs(sequence: Iterable[tuple[Any, Any]]) -> _Needs:
-    """Whatever is repeated, optional or only looked at is left to the pattern itself."""
-    needs: _Needs = []
-    for kind, run in itertools.groupby(sequence, key=lambda each: each[0]):
-        values = [value for _, value in run]
-        if kind is _parser.LITERAL:
-            words = _words("".join(map(chr, values)))
-            needs += (word[:_LONGEST_KEY] for word in words if len(word) >= _SHORTEST_KEY)
-        elif kind is _parser.SUBPATTERN:
-            needs += (need for value in values for need in _needs(value[-1]))
-        elif kind is _parser.BRANCH:
-            needs += (list(map(_needs, value[-1])) for value in values)
-    return needs
-
-
-def _keys(needs: _Needs) -> Iterator[bytes]:
-    for need in needs:
-        yield from [need] if isinstance(need, bytes) else itertools.chain(*map(_keys, need))
-
-
 @cache
 def _finder(keys: frozenset[bytes]) -> re.Pattern[bytes]:
     """Gives the longest key at each place. It only looks ahead, so that keys can overlap."""
     return re.compile(b"(?=(%s))" % _tree(sorted(keys)))
 
 
-def _tree(words: list[bytes]) -> bytes:
+def _tree(keys: list[bytes]) -> bytes:
     """Alternatives that share their beginnings, because `re` tries plain ones one after another."""
-    groups = itertools.groupby(words, key=lambda word: word[:1])
-    branches = [first and first + _tree([word[1:] for word in group]) for first, group in groups]
+    groups = itertools.groupby(keys, key=lambda key: key[:1])
+    branches = [first and first + _tree([key[1:] for key in group]) for first, group in groups]
     return branches[0] if len(branches) == 1 else b"(?:%s)" % b"|".join(reversed(branches))
