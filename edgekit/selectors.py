@@ -14,7 +14,9 @@ import msgspec
 from edgekit.errors import UsageError, suggest
 from edgekit.facts import Facts
 
-_FORM = re.compile(r"\s*([\w.-]+)\s*(==|!=|>=|<=|=|>|<)\s*(.*?)\s*")
+_FORM = re.compile(r"([\w.-]+)\s*(==|!=|>=|<=|=|>|<)\s*+(?![=<>])(.+)")
+_ANOTHER = re.compile(r"[\s,;&|][\w.-]++\s*+!?[=<>]")
+_BOOLS = {"yes": "1", "on": "1", "no": "0", "off": "0"}
 _ORDERINGS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _NUMBER = re.compile(r"v?(-?\d+(?:\.\d+)?(?:e\d+)?)")
 
@@ -27,13 +29,16 @@ class Selector:
 
     @classmethod
     def parse(cls, text: str) -> "Selector":
-        form = _FORM.fullmatch(text)
-        if not form or not form[3]:
+        form = _FORM.fullmatch(text.strip())
+        if not form:
             fix = "Write KEY=VALUE, or use !=, >=, <=, > or <; in a shell, put it in quotes."
             raise UsageError(f"'{text}' is not a condition.", fix)
         key, comparison, value = form[1].lower().replace("-", "_"), form[2].replace("==", "="), form[3]
         if not any(fnmatchcase(key, known) and key.count(".") == known.count(".") for known in _keys()):
             raise UsageError(f"Devices have no fact '{key}'.", suggest(key, _keys()))
+        if _ANOTHER.search(value):
+            fix = "Repeat --select for each; in a spec, write them as a list in [ ]."
+            raise UsageError(f"'{text}' is more than one condition.", fix)
         if comparison in _ORDERINGS and _number(value) is None:
             raise UsageError(
                 f"'{text}' compares with '{value}', which is not a number.", "Use = or != for text."
@@ -47,20 +52,28 @@ class Selector:
     def objection(self, serial: str, facts: Facts) -> str | None:
         """Why the device is turned down, or None if it matches. A fact that is unknown matches nothing."""
         root = {"serial": serial, **msgspec.to_builtins(facts)}
-        found = [str(each).lower() for each in _lookup(root, self.key.split("."))]
+        values = list(_lookup(root, self.key.split(".")))
+        found = [str(each).lower() for each in values]
         if not found:
             return f"{self.key} is unknown"
         if self.comparison in _ORDERINGS:
             numbers = [number for each in found if (number := _number(each)) is not None]
             holds = any(_ORDERINGS[self.comparison](number, _number(self.value) or 0) for number in numbers)
         else:
-            wanted = [each.strip().lower() for each in self.value.split(",")]
-            equal = any(fnmatchcase(each, pattern) or each == pattern for each in found for pattern in wanted)
+            wanted = [each.strip().strip("'\"").lower() for each in self.value.split(",")]
+            equal = any(_equals(each, pattern) for each in values for pattern in wanted)
             holds = equal == (self.comparison == "=")
         return None if holds else f"{self.key} is {', '.join(found)}"
 
     def __str__(self) -> str:
         return f"{self.key}{self.comparison}{self.value}"
+
+
+def _equals(fact: object, pattern: str) -> bool:
+    """The fact's type decides, so the serial `08` is not 8, and 30.0 degrees are 30."""
+    if isinstance(fact, int | float) and fact == _number(_BOOLS.get(pattern, pattern)):
+        return True
+    return fnmatchcase(text := str(fact).lower(), pattern) or text == pattern
 
 
 def _number(text: str) -> float | None:

@@ -36,7 +36,12 @@ class Compiled(jinja2.BytecodeCache):
 
 def render(name: str, folders: Sequence[Path] = (), /, **values: object) -> str:
     """A template in one of `folders`, the last first, takes the place of edgekit's own."""
-    return _environment(tuple(folders)).get_template(name).render(values)
+    try:
+        return _environment(tuple(folders)).get_template(name).render(values)
+    except UnicodeDecodeError:
+        raise UsageError(
+            f"The template {name}, or one that it includes, is not UTF-8.", "Save it as UTF-8."
+        ) from None
 
 
 def render_command(runtime: str, source: str, folders: Sequence[Path], /, **values: object) -> str:
@@ -46,7 +51,7 @@ def render_command(runtime: str, source: str, folders: Sequence[Path], /, **valu
     )
     try:
         return environment.from_string(source).render(values)
-    except jinja2.TemplateError as problem:
+    except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError) as problem:
         fix = f"It can use: {', '.join(values)}."
         raise UsageError(f"The command of the runtime {runtime} is wrong: {problem}.", fix) from None
 
@@ -75,7 +80,7 @@ def _given(record: msgspec.Struct) -> list[tuple[str, object]]:
 @cache
 def _environment(folders: tuple[Path, ...]) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([*reversed(folders), TEMPLATES]),
+        loader=jinja2.FileSystemLoader([*reversed(folders), TEMPLATES], "utf-8-sig"),
         bytecode_cache=Compiled(__file__),
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,

@@ -158,6 +158,5 @@ def _fetch_wheelhouse():
     needed = project["build-system"]["requires"] + project["project"]["dependencies"]
     stamp = WHEELHOUSE / hashlib.sha256(repr((needed, sys.version)).encode()).hexdigest()
     if not stamp.exists():
-        shutil.rmtree(WHEELHOUSE, ignore_errors=True)
         _pip_download(WHEELHOUSE, *needed)
         stamp.touch()

@@ -16,7 +16,6 @@ from edgekit.findings import Finding
 from edgekit.formats import record as events
 from edgekit.formats.model import Node
 from edgekit.judging.assignment import Search, operator_times, quickest, refusal, search
-from edgekit.judging.failures import signal_name
 from edgekit.manifest import ManifestBackend
 from edgekit.planning.runtimes import read_assignment, spell_assignment
 from edgekit.results import AssignedOperator, Operator, Placement
@@ -125,7 +124,7 @@ class Assigner:
         outcome = self._launch(backends, *model, *_TRIAL)
         if outcome.completed:
             return None
-        return self._reason(outcome) or f"It fails, with {signal_name(outcome.record) or 'no reason given'}."
+        return self._reason(outcome) or f"It fails, with {outcome.record.signal or 'no reason given'}."
 
     def _reason(self, outcome: Outcome) -> str | None:
         said = re.search(self._runtime.evidence.refusal or "(?!)", outcome.log)

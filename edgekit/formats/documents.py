@@ -6,6 +6,7 @@ text is expected.
 
 import contextlib
 import json
+import re
 import sys
 import types
 import typing
@@ -13,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar, cast
 
 import msgspec
 import yaml
@@ -21,6 +22,7 @@ import yaml
 from edgekit.backends import Backend, OptionValue
 from edgekit.cache import edition, keep, recall
 from edgekit.errors import UsageError, suggest
+from edgekit.formats.text import read_text
 from edgekit.resources import CATALOG
 
 T = TypeVar("T")
@@ -29,6 +31,7 @@ Keys = tuple[str | int, ...]
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 200_000  # counted with aliases expanded
+MAX_CHARACTERS = 8 << 20  # likewise
 _KEPT = "catalog-1"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _BOOLS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
@@ -78,23 +81,19 @@ def files_in(folders: Sequence[Path], part: str) -> list[Path]:
 
 def compose(path: Path) -> yaml.Node:
     """The file's tree, for a caller that must look before it knows the type."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as problem:
-        raise UsageError(f"Cannot read {path}: {problem.strerror}.", "Check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MB.", "Check that it is the right file.")
-    return parse(data, path)
+    return parse(read_text(path, MAX_BYTES, "Give a YAML file."), path)
 
 
-def parse(data: bytes | str, path: Path) -> yaml.Node:
+def parse(data: str, path: Path) -> yaml.Node:
     try:
         depth = 0
         for event in yaml.parse(data, _LOADER):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise UsageError(f"{path} is nested more than {MAX_DEPTH} levels deep.", "Flatten it.")
+            if tag := getattr(event, "tag", None):
+                message = f"{path}:{cast(Any, event.start_mark).line + 1}: YAML takes '{tag}' for a tag."
+                raise UsageError(message, "Put the text in single quotes, with no tag before it.")
         node: yaml.Node | None = yaml.compose(data, _LOADER)
     except yaml.MarkedYAMLError as problem:
         line = problem.problem_mark.line + 1 if problem.problem_mark else 1
@@ -102,8 +101,10 @@ def parse(data: bytes | str, path: Path) -> yaml.Node:
             f"{path}:{line}: not valid YAML: {' '.join(filter(None, [problem.context, problem.problem]))}.",
             "Indent with spaces, start comments with #, and put text with : or \\ in single quotes.",
         ) from None
-    except yaml.YAMLError:
-        raise UsageError(f"{path} is not a UTF-8 or UTF-16 text file.", "Save it as UTF-8.") from None
+    except yaml.reader.ReaderError as problem:
+        line = data.count("\n", 0, data.find(chr(problem.character))) + 1
+        message = f"{path}:{line}: YAML does not allow the character U+{problem.character:04X}."
+        raise UsageError(message, "Remove it.") from None
     if node is None:
         raise UsageError(f"{path} is empty.", "See docs/spec.md for what it should hold.")
     return node
@@ -139,6 +140,7 @@ class _Builder:
     path: Path
     lines: dict[Keys, int] = field(default_factory=dict)
     visited: int = 0
+    characters: int = 0
 
     def value(self, node: yaml.Node, kind: Any, keys: Keys) -> Any:
         self.lines.setdefault(keys, node.start_mark.line + 1)
@@ -157,10 +159,7 @@ class _Builder:
             )  # one item needs no brackets
             return origin(self.value(item, arguments[0], (*keys, i)) for i, item in enumerate(items))
         if origin is dict:
-            return {
-                self.value(key, arguments[0], (*keys, name)): self.value(item, arguments[1], (*keys, name))
-                for name, (key, item) in self.entries(node, keys).items()
-            }
+            return self.mapping(node, arguments[0], arguments[1], keys)
         if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
             return self.record(node, kind, keys)
         return self.scalar(node, kind, keys)
@@ -177,6 +176,14 @@ class _Builder:
         return next(
             (kind for kind in kinds if is_mapping(kind) == isinstance(node, yaml.MappingNode)), kinds[0]
         )
+
+    def mapping(self, node: yaml.Node, key_kind: Any, item_kind: Any, keys: Keys) -> dict[Any, Any]:
+        values = {}
+        for typed, (key, item) in self.entries(node, keys).items():
+            if (name := self.value(key, key_kind, (*keys, typed))) in values:  # as `cpu` and `CPU` are
+                self.refuse(key, f"the key '{typed}' is given twice", "Remove one.")
+            values[name] = self.value(item, item_kind, (*keys, typed))
+        return values
 
     def record(self, node: yaml.Node, kind: type[msgspec.Struct], keys: Keys) -> msgspec.Struct:
         fields, values, seen = _fields(kind), {}, set()
@@ -199,11 +206,15 @@ class _Builder:
         if not isinstance(node, yaml.MappingNode):
             self.refuse(node, f"{_name(keys)} must be a mapping", "Write it as lines of `key: value`.")
         merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
-        own = {}
+        own, has_merged = {}, False
         for key, item in node.value:
             self.count(key)
             if key.tag.endswith(":merge") and len(keys) < MAX_DEPTH:
+                if has_merged:
+                    self.refuse(key, "the key '<<' is given twice", "Write `<<: [*one, *other]`.")
+                has_merged = True
                 for base in item.value if isinstance(item, yaml.SequenceNode) else [item]:
+                    self.count(base)
                     merged = self.entries(base, (*keys, "<<")) | merged
             elif (name := self.text(key, keys)) in own:
                 self.refuse(key, f"the key '{name}' is given twice", "Remove one.")
@@ -220,12 +231,16 @@ class _Builder:
             if text.lower() not in choices:
                 self.refuse(node, f"{_name(keys)} cannot be '{text}'", suggest(text, choices))
             return choices[text.lower()]
-        if kind is bool:
-            text = _BOOLS.get(text.lower(), text)
+        plain = typing.get_args(kind)[0] if typing.get_origin(kind) is typing.Annotated else kind
+        spelt = _BOOLS.get(text.lower(), text) if kind is bool else text
+        if plain in (int, float):
+            if re.match(r"0\d", text):
+                fix = "Leave out the leading zero: to YAML it can mean octal."
+                self.refuse(node, f"{_name(keys)} cannot be '{text}'", fix)
+            spelt = re.sub(r"^\.(?=\d)", "0.", text.removeprefix("+"))
         try:
-            return Backend.parse(text) if kind is Backend else msgspec.convert(text, kind, strict=False)
+            return Backend.parse(text) if kind is Backend else msgspec.convert(spelt, kind, strict=False)
         except ValueError as problem:
-            plain = typing.get_args(kind)[0] if typing.get_origin(kind) is typing.Annotated else kind
             expected = str(problem).replace(f"`{plain.__name__}`", _EXPECTED.get(plain, "text"))
             self.refuse(node, f"{_name(keys)} cannot be '{text}'", f"{expected.split(', got')[0]}.")
 
@@ -240,6 +255,11 @@ class _Builder:
         self.visited += 1
         if self.visited > MAX_VALUES:
             self.refuse(node, f"the file expands to more than {MAX_VALUES:,} values", "Use fewer aliases.")
+        self.characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if self.characters > MAX_CHARACTERS:
+            self.refuse(
+                node, f"the file expands to more than {MAX_CHARACTERS >> 20} MB", "Use fewer aliases."
+            )
 
     def refuse(self, node: yaml.Node, problem: str, fix: str) -> NoReturn:
         raise UsageError(f"{self.path}:{node.start_mark.line + 1}: {problem}.", fix) from None

@@ -7,7 +7,7 @@ of whole tables, which takes several times longer than hashing the file: one run
 import mmap
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, Literal, cast
 from zlib import crc32
@@ -128,7 +128,7 @@ class _Reader:
         self._require(max((each.p_offset + each.p_filesz for each in self._loads), default=0))
         tags = (
             tag
-            for each in self._of_type("PT_DYNAMIC")
+            for each in self._of_type("PT_DYNAMIC")[:1]
             for tag in self._array(
                 "Elf_Dyn", each.p_offset, min(each.p_filesz * 4 // elf.elfclass, _MAX_ENTRIES)
             )
@@ -145,11 +145,12 @@ class _Reader:
         interpreter = next((_text(self._start_of(each), 0) for each in self._of_type("PT_INTERP")), None)
         # A library can have an interpreter too, so that it can be run to print its version.
         is_program = elf["e_type"] == "ET_EXEC" or bool(interpreter and "DT_SONAME" not in values)
-        needs = [
+        chained = (
             (self._name(need.vn_file), version)
             for start, need in self._chain("Elf_Verneed", "vn_next", *self._list("DT_VERNEED"))
             for _, version in self._chain("Elf_Vernaux", "vna_next", start + need.vn_aux, need.vn_cnt)
-        ]
+        )
+        needs = list(islice(chained, _MAX_ENTRIES))
         needed_versions: dict[str, tuple[str, ...]] = {}
         for library, version in needs:
             if not version.vna_flags & _VER_WEAK:

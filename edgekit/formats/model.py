@@ -1,5 +1,6 @@
 """A model file as edgekit sees it, whatever its format."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -153,6 +154,11 @@ class Model:
         if signature is not None and signature not in keys:
             raise UsageError(f"{self.path.name} has no signature '{signature}'.", suggest(signature, keys))
         return next(graph for graph in self.graphs if signature in (None, graph.key))
+
+
+def is_file(path: Path) -> bool:
+    """For a name out of a model, which can be too long for `Path.is_file` not to raise."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 class Damaged(Exception):

@@ -7,10 +7,12 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from edgekit.errors import UsageError
-from edgekit.formats.model import Model
+from edgekit.formats.model import Model, is_file
+from edgekit.formats.text import read_text
 
 MANIFEST = "metadata/MANIFEST"
 _MAX_BYTES = 1 << 20
+_FIX = "Make the package again."
 
 
 class _Manifest(msgspec.Struct):
@@ -19,26 +21,25 @@ class _Manifest(msgspec.Struct):
 
 
 def is_package(path: Path) -> bool:
-    return (path / MANIFEST).is_file()
+    return is_file(path / MANIFEST)
 
 
 def read(folder: Path, read_model: Callable[[Path], Model]) -> Model:
     """The model is the first of its companions."""
     try:
-        with (folder / MANIFEST).open("rb") as file:
-            manifest = msgspec.json.decode(file.read(_MAX_BYTES), type=_Manifest)
-    except (OSError, ValueError, msgspec.DecodeError) as problem:
-        raise UsageError(f"Cannot read {folder / MANIFEST}: {problem}.", "Make the package again.") from None
+        manifest = msgspec.json.decode(read_text(folder / MANIFEST, _MAX_BYTES, _FIX), type=_Manifest)
+    except (msgspec.DecodeError, RecursionError) as problem:
+        raise UsageError(f"Cannot read {folder / MANIFEST}: {problem}.", _FIX) from None
     if len(manifest.models) != 1:
         message = f"The package {folder} has {len(manifest.models)} models, and edgekit runs packages of one."
         raise UsageError(message, "Deploy each model by itself.")
     names = [PurePosixPath(each) for each in (*manifest.models, MANIFEST)]
     names += [PurePosixPath("metadata", each) for each in manifest.configs]
     for name in names:
-        if name.is_absolute() or ".." in name.parts or not (folder / name).is_file():
-            raise UsageError(f"The package {folder} does not hold {name}.", "Make the package again.")
+        if name.is_absolute() or ".." in name.parts or not is_file(folder / name):
+            raise UsageError(f"The package {folder} does not hold {name}.", _FIX)
     inner = read_model(folder / names[0])
     if inner.format not in ("tflite", "circle"):
-        raise UsageError(f"{inner.path} is neither a .tflite nor a .circle model.", "Make the package again.")
+        raise UsageError(f"{inner.path} is neither a .tflite nor a .circle model.", _FIX)
     files = {f"{folder.name}/{name}": folder / name for name in names}
     return replace(inner, path=folder, format="nnpackage", companions=files)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from edgekit.errors import UsageError
-from edgekit.formats.model import Damaged, Graph, Model, Node, Patch, Precompiled, Role, Tensor
+from edgekit.formats.model import Damaged, Graph, Model, Node, Patch, Precompiled, Role, Tensor, is_file
 from edgekit.formats.protobuf import Message, field
 
 _TYPES = (
@@ -165,7 +165,7 @@ def _companion(model: Path, location: str, size: int) -> tuple[str, Path]:
         message = f"{model.name} keeps weights in '{location}', outside its own folder."
         raise UsageError(message, "Save the model again with its weights beside it.")
     path = model.parent / name
-    if not path.is_file():
+    if not is_file(path):
         raise UsageError(f"{model.name} needs the file {path}, which is missing.", "Copy it there.")
     if path.stat().st_size < size:
         message = (

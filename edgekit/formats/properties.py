@@ -1,10 +1,10 @@
 """Reads Android's system properties from a `getprop` listing or a build.prop file."""
 
-import json
 import re
 from pathlib import Path
 
 from edgekit.errors import UsageError
+from edgekit.formats.text import read_text
 
 MAX_BYTES = 4 << 20  # a phone lists about 100 KB
 _FIX = "Save the phone's properties with `adb shell getprop > FILE`."
@@ -14,18 +14,12 @@ _CLOSING = re.compile(r"\][ \t]*$", re.MULTILINE)
 _ASSIGNMENT = re.compile(r"^[ \t]*([\w-]+\.[\w.@:-]+)[ \t]*(\??)=(.*)", re.MULTILINE | re.ASCII)
 
 
-def read_properties(path: Path, data: bytes | None = None) -> dict[str, str]:
-    """`data` is the file's content if that has been read, as a pipe can be only once."""
-    try:
-        if data is None:
-            with path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-    except OSError as problem:
-        raise UsageError(f"Cannot read {path}: {problem.strerror}.", "Check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MB, too large for properties.", _FIX)
-    # PowerShell's `>` writes UTF-16.
-    if properties := parse_properties(data.decode(json.detect_encoding(data), "replace")):
+def read_properties(path: Path, text: str | None = None) -> dict[str, str]:
+    """`text` is the file's content if that has been read, as a pipe can be only once."""
+    text = read_text(path, MAX_BYTES, _FIX, "replace") if text is None else text
+    if len(text) > MAX_BYTES:
+        raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MB.", _FIX)
+    if properties := parse_properties(text):
         return properties
     raise UsageError(f"{path} has no lines of the form `[key]: [value]` or `key=value`.", _FIX)
 

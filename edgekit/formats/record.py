@@ -1,11 +1,15 @@
 """What the runner wrote down: one event a line, as runner/record.c writes them."""
 
 import contextlib
+import re
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
+
+# Linux's numbers, whatever this computer's are.
+_SIGNALS = {4: "ILL", 5: "TRAP", 6: "ABRT", 7: "BUS", 8: "FPE", 9: "KILL", 11: "SEGV", 31: "SYS"}
 
 
 class Event(Struct, frozen=True, tag_field="event"):
@@ -213,9 +217,9 @@ class Record:
     def parse(cls, data: bytes) -> "Record":
         """A line that a crash or a full disk cut short is left out."""
         events = []
-        for line in data.decode(errors="replace").split("\n"):
-            with contextlib.suppress(msgspec.DecodeError):
-                events.append(_DECODER.decode(line))
+        for line in re.finditer(r"(?m)^\{.+", data.decode(errors="replace")):
+            with contextlib.suppress(msgspec.DecodeError, RecursionError):
+                events.append(_DECODER.decode(line[0]))
         return cls(tuple(events))
 
     def all(self, kind: type[E]) -> list[E]:
@@ -230,3 +234,10 @@ class Record:
 
     def milliseconds(self, name: str) -> list[float]:
         return [ns / 1e6 for time in self.all(Time) if time.name == name for ns in time.ns]
+
+    @property
+    def signal(self) -> str | None:
+        """The name of the one that ended the process."""
+        if not (end := self.last(End)) or not end.signal:
+            return None
+        return f"SIG{_SIGNALS[end.signal]}" if end.signal in _SIGNALS else f"signal {end.signal}"

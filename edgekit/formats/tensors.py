@@ -1,7 +1,6 @@
 """Tensors in the user's files, and as the runner reads and writes them: raw, little-endian, in C order."""
 
 import math
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -166,8 +165,10 @@ def _load(path: Path) -> Array | Path | dict[str, Array]:
             if sum(each.file_size for each in loaded.zip.infolist()) > MAX_BYTES:
                 raise UsageError(f"{path} unpacks to more than {MAX_BYTES >> 30} GB.", "Use smaller samples.")
             return {name: np.asarray(loaded[name]) for name in loaded}
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile):
-        message = f"{path} is damaged, or holds Python objects and not plain arrays."
-        raise UsageError(message, "Save it again with numpy.save or numpy.savez.") from None
+    except UsageError:
+        raise
     except OSError as problem:
         raise UsageError(f"Cannot read {path}: {problem.strerror or problem}.", "Check the file.") from None
+    except Exception:  # from NumPy, Python's own parser, zipfile or any of its codecs
+        message = f"{path} is damaged, or holds Python objects and not plain arrays."
+        raise UsageError(message, "Save it again with numpy.save or numpy.savez.") from None

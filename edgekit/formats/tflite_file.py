@@ -9,6 +9,7 @@ from typing import Any
 import tflite
 
 from edgekit.formats import bytecode
+from edgekit.formats.flat_table import MAX_ENTRIES
 from edgekit.formats.model import Damaged, Graph, Model, Node, Patch, Precompiled, Role, Tensor
 
 DISPATCH_OP = "DISPATCH_OP"
@@ -83,7 +84,7 @@ def cut(data: mmap.mmap, graph: Graph, node: Node) -> list[Patch]:
 
 def _each(table: Any, name: str) -> list[Any]:
     length = getattr(table, f"{name}Length")()
-    if length > len(table._tab.Bytes):
+    if length > min(len(table._tab.Bytes) // 4, MAX_ENTRIES):
         raise Damaged
     return [getattr(table, name)(index) for index in range(length)]
 

@@ -8,17 +8,6 @@ from edgekit.formats.record import End, Failure, Record
 from edgekit.judging.lines import clean_lines
 from edgekit.judging.logs import judge_log
 
-# Linux's numbers, whatever this computer's are.
-_SIGNALS = {
-    4: "SIGILL",
-    5: "SIGTRAP",
-    6: "SIGABRT",
-    7: "SIGBUS",
-    8: "SIGFPE",
-    9: "SIGKILL",
-    11: "SIGSEGV",
-    31: "SIGSYS",
-}
 _STAGES = {
     "open": "while it loaded the runtime",
     "load": "while it loaded the model",
@@ -27,11 +16,6 @@ _STAGES = {
 }
 _NO_SPACE = 28
 _LOGCAT = "--------- logcat of process"  # logcat.sh.j2 writes this below the runner's own output
-
-
-def signal_name(record: Record) -> str | None:
-    end = record.last(End)
-    return _SIGNALS.get(end.signal, f"signal {end.signal}") if end and end.signal else None
 
 
 def explain(log: str, signatures: Sequence[Signature]) -> list[Finding]:
@@ -43,7 +27,7 @@ def judge_failure(
     status: int, record: Record, log: str, signatures: Sequence[Signature], timeout: float
 ) -> list[Finding]:
     """For a runner that ended with a status other than 0."""
-    end, failure, signal = record.last(End), record.last(Failure), signal_name(record)
+    end, failure, signal = record.last(End), record.last(Failure), record.signal
     when = _STAGES.get(record.stage or "", "as it started")
     last_lines = [line[:500] for line in clean_lines(log.partition(_LOGCAT)[0])[-5:]]
     if status == _NO_SPACE:

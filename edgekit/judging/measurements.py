@@ -6,7 +6,6 @@ from msgspec.structs import replace
 from edgekit.backends import TensorBufferType
 from edgekit.formats import record as events
 from edgekit.formats.record import Record
-from edgekit.judging.failures import signal_name
 from edgekit.judging.statistics import percentiles
 from edgekit.results import BufferUse, Latency, Run
 
@@ -24,7 +23,7 @@ def measured(run: Run, record: Record) -> Run:
         latency_ms=latency(record.milliseconds("latency")),
         peak_memory_bytes=end.peak_memory_bytes if end else None,
         buffers=tuple(map(_buffer, record.all(events.Buffer))),
-        signal=signal_name(record),
+        signal=record.signal,
     )
 
 

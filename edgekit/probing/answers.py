@@ -7,9 +7,6 @@ from edgekit.backends import BackendDescriptor, BackendKind
 from edgekit.facts import Capability
 from edgekit.formats.record import Answer, Detail, Driver, DriverDevice, End, Failure, Load, Record
 
-# Linux's numbers, which the host's `signal` module need not share.
-_SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV"}
-
 
 def read_answer(record: Record, log: str, present: Sequence[str]) -> Capability:
     """`log` is the last that the process printed; `present` are the paths of the device's libraries."""
@@ -32,8 +29,8 @@ def _why_silent(record: Record, log: str) -> str:
     where = f" in {record.stage}" if record.stage else ""
     if end and end.timed_out:
         return f"timed out{where}"
-    if end and end.signal:
-        return f"crashed with {_SIGNALS.get(end.signal, f'signal {end.signal}')}{where}"
+    if record.signal:
+        return f"crashed with {record.signal}{where}"
     if failure := record.last(Failure):
         return failure.message
     what = f"exited{where} without an answer" if end else "the probe did not run"

@@ -79,5 +79,5 @@ def _core(block: Mapping[str, str]) -> str | None:
 
 def _cpu_list(text: str) -> set[int]:
     """From the kernel's `0-3,6`."""
-    spans = re.findall(r"\b([0-9]{1,4})(?:-([0-9]{1,4}))?\b", text)
+    spans = re.findall(r"\b([0-9]{1,4})(?:-([0-9]{1,4}))?\b", text[:256])
     return {cpu for first, last in spans for cpu in range(int(first), int(last or first) + 1)}

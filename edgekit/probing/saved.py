@@ -1,20 +1,20 @@
 """Facts from a file in place of a device: a capability report, or a dump of properties."""
 
-import json
 import re
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from edgekit import saved
 from edgekit.catalog.socs import SocCatalog
 from edgekit.errors import UsageError
 from edgekit.facts import Facts
 from edgekit.formats.properties import read_properties
+from edgekit.formats.text import read_text
 from edgekit.probing.dump import facts_from_properties
 
-_MAX_BYTES = 64 << 20
+MAX_BYTES = 64 << 20
 _FIX = "Save one with `edgekit probe --json > FILE`."
 
 
@@ -24,26 +24,16 @@ class _Device(Struct):
 
 
 class _Report(Struct):
-    schema: int
     devices: tuple[_Device, ...] = ()
 
 
 def read_saved(name: str, path: Path, socs: SocCatalog) -> dict[str, Facts]:
     """A report of several devices gives each as NAME/SERIAL."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_BYTES)
-    except OSError as problem:
-        raise UsageError(f"Cannot read {path}: {problem.strerror}.", "Check the path.") from None
-    text = data.decode(json.detect_encoding(data), "replace").lstrip()
-    if not text.startswith("{") and path.suffix.lower() != ".json":
-        return {name: facts_from_properties(read_properties(path, data), socs)}
-    try:
-        report = msgspec.json.decode(text, type=_Report)
-    except (msgspec.DecodeError, RecursionError) as problem:
-        raise UsageError(f"{path} is not a capability report: {problem}.", _FIX) from None
-    if report.schema != 1:
-        raise UsageError(f"{path} has schema {report.schema}, and this edgekit reads 1.", "Upgrade edgekit.")
+    fix = "Give what `edgekit probe --json` or `adb shell getprop` printed."
+    text = read_text(path, MAX_BYTES, fix, "replace")
+    if not text.lstrip().startswith("{") and path.suffix.lower() != ".json":
+        return {name: facts_from_properties(read_properties(path, text), socs)}
+    report = saved.decode(text, path, _Report, "a capability report", _FIX)
     found = {each.serial: replace(each.facts, store=None) for each in report.devices if each.facts}
     if not found:
         raise UsageError(f"{path} has the facts of no device.", _FIX)

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Collection, Iterable
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from edgekit import templates
 from edgekit.catalog.rules import System
@@ -13,6 +14,7 @@ from edgekit.errors import EdgekitError
 from edgekit.facts import Facts
 from edgekit.formats.elf import Elf
 from edgekit.once import Once
+from edgekit.probing.parsing import positive
 from edgekit.runtimes.inspection import recall, remember
 from edgekit.transport import Device, DeviceLost, run_script
 
@@ -67,18 +69,25 @@ class DeviceLibraries:
         return found if self._system.c_library[0] in found else None
 
     def _read(self, path: str, stamp: str, pulls: bool) -> Elf | None:
-        size = stamp.partition(" ")[0]
-        if not size.isdecimal() or not 0 < int(size[:20]) <= _MAX_BYTES:
+        size = positive(stamp.partition(" ")[0])
+        if not size or size > _MAX_BYTES:
             return None
         key = hashlib.sha256(repr((self._facts.build, self._facts.model, path, stamp)).encode()).hexdigest()
         if (found := recall(key)) is None and pulls:
             with tempfile.TemporaryDirectory(prefix="edgekit-") as scratch:
                 with (copy := Path(scratch, "library")).open("wb") as file:
                     try:
-                        self._device.pull(path, file.write, self._deadline.within(_SECONDS))
+                        self._device.pull(path, partial(_write, file, size), self._deadline.within(_SECONDS))
                     except DeviceLost:
                         raise
-                    except EdgekitError:  # adbd may not read all that the shell may map
+                    except (EdgekitError, BufferError):  # adbd may not read all that the shell may map
                         return None
-                found = remember(key, copy) if copy.stat().st_size == int(size) else None
+                found = remember(key, copy) if copy.stat().st_size == size else None
         return found if isinstance(found, Elf) else None
+
+
+def _write(file: BinaryIO, size: int, data: bytes) -> None:
+    """A device that sends more than the size that it stated must not fill this computer's disk."""
+    if file.tell() + len(data) > size:
+        raise BufferError
+    file.write(data)

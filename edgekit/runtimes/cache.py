@@ -118,11 +118,11 @@ class PackageCache:
     def _check_hash(self, package: Package, fetched: Path) -> None:
         found = Blob.of(fetched).sha256
         record = cache_folder() / "hashes" / f"{package.name}-{package.version}-{fetched.name}.sha256"
-        expected = package.sha256 or (record.read_text().strip() if record.exists() else None)
+        expected = package.sha256 or (record.read_text("utf-8").strip() if record.exists() else None)
         if expected is None:
             _check_kind(package, fetched)
             record.parent.mkdir(exist_ok=True)
-            record.write_text(f"{found}\n")
+            record.write_text(f"{found}\n", "utf-8")
             message = (
                 f"{package} has no pinned hash. Its SHA-256 is now recorded, and later downloads must match."
             )

@@ -51,7 +51,7 @@ def find_compiler(source: Path, platform: str) -> Compiler:
     for name in (variable, general):
         try:
             if command := shlex.split(os.environ.get(name, ""), posix=os.name == "posix"):
-                return Compiler(tuple(command), variable)
+                return Compiler(tuple(map(_unquoted, command)), variable)
         except ValueError as problem:
             raise EdgekitError("no-compiler", f"{name} is not a command: {problem}.", "Correct it.") from None
     if found := next(filter(None, map(shutil.which, _usual(platform, is_c))), None):
@@ -62,6 +62,11 @@ def find_compiler(source: Path, platform: str) -> Compiler:
         f"{source.name} must be compiled for {platform}, and no compiler for that was found.",
         f"Set {variable} to one{also}.",
     )
+
+
+def _unquoted(word: str) -> str:
+    """Splitting in Windows's way keeps backslashes, but also the quotes around `C:\\Program Files`."""
+    return word if os.name == "posix" else word.strip('"')
 
 
 def _usual(platform: str, is_c: bool) -> Sequence[str]:

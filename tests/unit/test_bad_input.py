@@ -10,7 +10,9 @@ from onnx import TensorProto, helper
 
 import edgekit
 from edgekit.cli import main
+from edgekit.facts import Facts, Soc
 from edgekit.formats.model_file import read_model
+from edgekit.selectors import Selector
 from tests import models
 from tests.downloads import BLAZEFACE, MODELS, SMOLLM
 from tests.language_models import tiny_litertlm
@@ -186,6 +188,18 @@ def test_a_wrong_flag(arguments, words):
             "yaml:3: 'vtcm_mb' cannot be '64'. Expected a whole number from 0 up to 16",
         ),
         ("models: [m.tflite]\nruns: ten", "yaml:2: 'runs' cannot be 'ten'. Expected a whole number"),
+        ("models: [m.tflite]\nruns: 010", "yaml:2: 'runs' cannot be '010'. Leave out the leading zero"),
+        (
+            "models: [m.tflite]\noptions:\n  cpu: {threads: 1}\n  CPU: {}",
+            "yaml:4: the key 'CPU' is given twice",
+        ),
+        ("models: [m.tflite]\n<<: {runs: 1}\n<<: {runs: 2}", "yaml:3: the key '<<' is given twice"),
+        ("models: [m.tflite]\nprompt: !important news", "yaml:2: YAML takes '!important' for a tag"),
+        (
+            "models: [m.tflite]\noverrides:\n  - select: soc.vendor=google, api_level>33",
+            "more than one condition",
+        ),
+        ("models: [m.tflite]\noverrides:\n  - select: api_level=>33", "is not a condition"),
         ("models: [m.tflite]\neach: maybe", "Expected true or false"),
         ("models: [m.tflite]\nruns: 1\nRuns: 2", "yaml:3: the key 'Runs' is given twice"),
         ("models: [m.tflite]\noverrides:\n  - select: sock=1", "yaml:3: Devices have no fact 'sock'"),
@@ -205,22 +219,29 @@ def test_a_wrong_flag(arguments, words):
             "more than 200,000 values",
         ),
     ],
-    ids=range(20),
+    ids=range(26),
 )
 def test_a_wrong_spec(text, words):
     Path("edgekit.yaml").write_text(text)
     assert words in refusal()
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-32"])
+def test_a_spec_in_another_encoding_is_not_guessed_at(encoding):
+    Path("edgekit.yaml").write_text("models: [m.tflite]\nprompt: café", encoding)
+    assert "Save it as UTF-8" in refusal("edgekit.yaml")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_spec_as_people_save_it_and_yamls_traps(encoding):
     text = "# Title\n\nModels:\n  - Path: m.onnx\n    Name: 08\n"
-    text += "    Backends: [no, CPU]\n    Min-PSNR: 1e1\n    Each: Yes\n"
+    text += "    Backends: [no, CPU]\n    Min-PSNR: 1e1\n    Each: Yes\n    Floor: .25\n"
     text += "    options: {no: {a: no, b: 08, c: 1e3, d: 1.10, e: '7', f: 7, g: true}}\n"
     Path("edgekit.yaml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     manifest = edgekit.plan(soc="SM8650").devices[0].manifest
     (model,) = manifest.models
     assert (model.name, model.backends, model.min_psnr, model.each) == ("08", ("no", "cpu"), 10, True)
+    assert model.floor == 0.25
     assert manifest.backends[0].options == {
         "a": "no",
         "b": "08",
@@ -230,6 +251,21 @@ def test_a_spec_as_people_save_it_and_yamls_traps(encoding):
         "f": 7,
         "g": True,
     }
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        *(
+            (each, True)
+            for each in ("serial=08", "serial='08'", "soc.fp16=yes", "soc.fp16=True", "api_level=34.0")
+        ),
+        *((each, False) for each in ("serial=8", "soc.fp16=no", "soc.fp16!=yes", "memory_bytes!=8e9")),
+    ],
+)
+def test_a_condition_compares_by_the_type_of_the_fact(condition, holds):
+    facts = Facts("android-arm64", api_level=34, soc=Soc(fp16=True), memory_bytes=8_000_000_000)
+    assert (Selector.parse(condition).objection("08", facts) is None) == holds
 
 
 def test_mistakes_with_language_models():

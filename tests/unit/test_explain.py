@@ -84,7 +84,7 @@ def test_a_split_model_is_a_warning_and_no_failure():
     assert (results.status, [each.severity for each in results.findings]) == ("passed", ["warning"])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(encoding):
     assert explained(f"café\n{MISMATCH}".encode(encoding)) == explained(MISMATCH)
 
@@ -124,7 +124,7 @@ def test_what_is_not_a_log_is_refused(tmp_path):
     (tmp_path / "log.gz").write_bytes(gzip.compress(MISMATCH.encode()))
     for name, words in {
         "huge": "128 MB",
-        "log.gz": "not text",
+        "log.gz": "not UTF-8 text",
         "absent": "No such",
         ".": "directory",
     }.items():

@@ -13,7 +13,7 @@ BUILD_PROP = "".join(f"{key}={value}\n" for key, value in PROPERTIES.items())
 
 @pytest.mark.parametrize("text", [LISTING, BUILD_PROP], ids=["listing", "build.prop"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_encoding_and_line_ends_change_nothing(tmp_path: Path, text: str, newline: str, encoding: str):
     path = tmp_path / "dump.txt"
     path.write_bytes(text.replace("\n", newline).encode(encoding))
@@ -63,7 +63,7 @@ def test_a_stray_byte_spoils_only_its_own_value(tmp_path: Path):
         (None, "Cannot read"),
         (b"", "has no lines"),
         (b"adb: no devices/emulators found\n", "has no lines"),
-        (bytes(range(256)), "has no lines"),
+        (bytes(range(256)), "not UTF-8 text"),
         (b"a.b=c\n" * (MAX_BYTES // 6 + 1), "larger than 4 MB"),
     ],
     ids=["missing", "empty", "adb-error", "binary", "huge"],

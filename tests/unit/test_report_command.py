@@ -23,7 +23,7 @@ def saved(folder, *devices):
     return folder
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_any_shell_saves_it(encoding):
     results = replace(WHOLE, findings=(replace(LOST, message="Téléphone 电话"),))
     Path("saved.txt").write_bytes(f"\n{results.to_json().decode()}".replace("\n", "\r\n").encode(encoding))
@@ -38,7 +38,7 @@ def test_a_file_as_any_shell_saves_it(encoding):
         (None, "Cannot read bad/results.json: No such file"),
         (b" \n", "is empty"),
         (WHOLE.to_json()[:500], "is not JSON, or was cut short"),
-        (b"\x89PNG\r\n\x1a\n\0\xff", "is not JSON"),
+        (b"\x89PNG\r\n\x1a\n\0\xff", "is not UTF-8 text"),
         (b'{"x": ' + b"[" * 100_000, "is not JSON"),
         (b'{"name": "package"}', "does not hold edgekit's results: Object missing required field `schema`"),
         (b'{"schema": 2, "status": {}}', "has schema 2, from a newer edgekit"),
