@@ -237,6 +237,8 @@ class _Builder:
             if re.match(r"0\d", text):
                 fix = "Leave out the leading zero: to YAML it can mean octal."
                 self.refuse(node, f"{_name(keys)} cannot be '{text}'", fix)
+            if plain is int and re.fullmatch(r"\d+\.000", text):
+                self.refuse(node, f"{_name(keys)} cannot be '{text}'", "Write it with digits alone.")
             spelt = re.sub(r"^\.(?=\d)", "0.", text.removeprefix("+"))
         try:
             return Backend.parse(text) if kind is Backend else msgspec.convert(spelt, kind, strict=False)

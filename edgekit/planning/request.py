@@ -94,6 +94,14 @@ def _absolute(base: Path, path: str) -> str:
     joined = base / Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises for a name like ~draft)
     if re.search("[\ud800-\udfff]", str(joined.absolute())):
         raise UsageError(f"The path {str(joined.absolute())!a} is not valid Unicode.", "Rename it.")
+    try:
+        joined.stat()
+    except FileNotFoundError:  # whoever opens it says so, unless its spelling is the cause
+        if not path.isprintable() or ("\\" in path and os.sep == "/"):
+            fix = "Write / between folders, which works on Windows too; in double quotes YAML reads \\n as a new line."
+            raise UsageError(f"The path {path!r} does not exist.", fix) from None
+    except OSError as problem:
+        raise UsageError(f"Cannot read {joined}: {problem.strerror}.", "Check the path.") from None
     return str(joined.resolve() if joined.name in ("", "..") else joined.parent.resolve() / joined.name)
 
 
@@ -206,8 +214,9 @@ def _check_manifest(request: Request, place: Place) -> None:
 def _check_names(names: list[str], place: Place) -> None:
     if not names:
         raise UsageError(f"{place('models')}: there are no models.", "List at least one.")
+    places: dict[str, int] = {}
     for index, name in enumerate(names):
-        if name in names[:index]:
+        if places.setdefault(name, index) != index:
             message = f"{place('models', index)}: two models are named '{name}'."
             raise UsageError(message, "Give each once, or give each its own 'name' in a spec.")
 

@@ -188,6 +188,11 @@ def test_a_wrong_flag(arguments, words):
             "yaml:3: 'vtcm_mb' cannot be '64'. Expected a whole number from 0 up to 16",
         ),
         ("models: [m.tflite]\nruns: ten", "yaml:2: 'runs' cannot be 'ten'. Expected a whole number"),
+        ("models: [m.tflite]\nruns: 1.000", "yaml:2: 'runs' cannot be '1.000'. Write it with digits alone"),
+        ("models: ['.\\m.tflite']", "Write / between folders"),
+        ('models: ["models\\new.tflite"]', "in double quotes YAML reads"),
+        (f"models: [{'m' * 300}.tflite]", "File name too long"),
+        ("models: [m.tflite]\nprompt: a\x1bb", "yaml:2: YAML does not allow the character U+001B"),
         ("models: [m.tflite]\nruns: 010", "yaml:2: 'runs' cannot be '010'. Leave out the leading zero"),
         (
             "models: [m.tflite]\noptions:\n  cpu: {threads: 1}\n  CPU: {}",
@@ -219,7 +224,7 @@ def test_a_wrong_flag(arguments, words):
             "more than 200,000 values",
         ),
     ],
-    ids=range(26),
+    ids=range(31),
 )
 def test_a_wrong_spec(text, words):
     Path("edgekit.yaml").write_text(text)
