@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 Severity = Literal["error", "warning", "info"]
+INTERRUPTED = "interrupted"
+_FARM = ("device-", "host-", "no-device", "no-adb", "no-space", "download-failed", INTERRUPTED)
 
 
 class Finding(Struct, frozen=True):
@@ -25,3 +27,8 @@ def warning(code: str, message: str, fix: str = "", *evidence: str) -> Finding:
 
 def info(code: str, message: str, fix: str = "", *evidence: str) -> Finding:
     return Finding(code, "info", message, fix, evidence)
+
+
+def is_farm_fault(finding: Finding) -> bool:
+    """Beside a model's failure no status shows it, because a failure outranks an error."""
+    return finding.severity == "error" and finding.code.startswith(_FARM)

@@ -14,7 +14,7 @@ command: |
   echo >>/data/local/tmp/starts
   grep Cpus_allowed_list /proc/self/status
   said=$(head -n "$(wc -l </data/local/tmp/starts)" {{ model }} | tail -n 1)
-  case $said in fail | *"no "{{ backend }}*) exit 1 ;; esac
+  case $said in fail | *"no "{{ backend }}*) exit 1 ;; *"full "{{ backend }}*) exit 28 ;; esac
   echo "times $said"
 report:
   figures: ['times (?P<latency_ms>[\d.,]+)']
@@ -31,10 +31,13 @@ def steady(ms):
     return ",".join(f"{ms * (1 + step % 3 / 200):.4f}" for step in range(24))
 
 
-def scripted(phone, *starts, flags=(), backend="cpu", status=0, out="edgekit-out"):
-    """Deploys a model that reports these in turn, one for each start, and from then on the last."""
+def scripted(phone, *starts, flags=(), backend="cpu", status=0, out="edgekit-out", edit=("", "")):
+    """Deploys a model that reports these in turn, one for each start, and from then on the last.
+
+    `edit` is a text in the runtime's catalog file, and what replaces it.
+    """
     Path("mine/runtimes").mkdir(parents=True, exist_ok=True)
-    Path("mine/runtimes/scripted.yaml").write_text(_RUNTIME)
+    Path("mine/runtimes/scripted.yaml").write_text(_RUNTIME.replace(*edit))
     Path("nothing.txt").write_text("nothing")
     Path("model.times").write_text("".join(f"{each}\n" for each in starts))
     (phone.data / "starts").unlink(missing_ok=True)

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from edgekit.errors import EdgekitError, FarmError, Status, UsageError
 from edgekit.execution.device import UNFINISHED
-from edgekit.execution.folder import PREVIOUS, REPORTS, RESULTS, OutFolder
-from edgekit.findings import Finding
+from edgekit.execution.folder import REPORTS, RESULTS, OutFolder
+from edgekit.findings import INTERRUPTED, Finding
+from edgekit.resources import PREVIOUS
 from edgekit.results import DeviceResult, Results, worst
 
 
@@ -44,7 +45,7 @@ class Recording:
         if self._has_begun:
             return
         root = self._folder.root
-        if _has_devices(root / RESULTS):
+        if _is_worth_keeping(root / RESULTS):
             self._folder.move(root / RESULTS, root / PREVIOUS)
         for name in REPORTS:
             self._folder.remove(root / name)
@@ -81,8 +82,12 @@ def record_refusal(out: str, message: str) -> None:
         raise UsageError(message, "See --help.")
 
 
-def _has_devices(path: Path) -> bool:
+def _is_worth_keeping(path: Path) -> bool:
+    """A job that did not finish never displaces those that are kept, which may be its baseline."""
     try:
-        return b'"devices"' in path.read_bytes()
+        text = path.read_text("utf-8", "replace")
     except OSError:
         return False
+    return '"devices"' in text and not (
+        f'"code": "{INTERRUPTED}"' in text and path.with_name(PREVIOUS).exists()
+    )

@@ -35,6 +35,7 @@ class Candidate:
     status: Status = "passed"
     version: str | None = None
     """Of the package that the runtime's library is from."""
+    command: Command | None = None
 
 
 class Deployment:
@@ -137,14 +138,11 @@ class Deployment:
             findings = [each for each in doubts if each.severity != "info"] + findings
         if any(each.severity == "error" for each in findings):
             return Candidate(entry, sorted(findings, key=lambda each: each.severity != "error"), "failed")
-        builder = CommandBuilder(job, self._store, model, entry, bundle, name)
-        self._commands.append(builder.build(self._facts.build))
+        command = CommandBuilder(job, self._store, model, entry, bundle, name).build(self._facts.build)
+        self._commands.append(command)
         origin = next(iter(libraries.origins.values()))
-        return Candidate(
-            entry,
-            findings,
-            version=origin.version if isinstance(origin, Package) else None,
-        )
+        version = origin.version if isinstance(origin, Package) else None
+        return Candidate(entry, findings, version=version, command=command)
 
 
 def _wanted(model: ManifestModel, manifest: Manifest) -> list[ManifestBackend]:

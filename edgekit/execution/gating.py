@@ -43,7 +43,8 @@ def gated(session: Session, run: Run, earlier: Sequence[Run]) -> Run:
     """Limits hold for the backend that would ship, and a baseline for every one."""
     job, model = session.job, session.model
     run = replace(run, selected=run.status == "passed" and not any(each.selected for each in earlier))
-    gates = judge_limits(run, limits_for(model, job.catalog.runtime(run.runtime))) if run.selected else []
+    limits = limits_for(model, job.catalog.runtime(run.runtime)) if run.selected else {}
+    gates = judge_limits(run, limits, earlier)
     if model.baseline:
         kind = Kind.of(session.deployment.manifest.device)
         gates += Baseline(job.request.baseline(model.baseline), kind, session.limits).judge(

@@ -72,6 +72,10 @@ class Job:
         key = _key(f"expected {model.expected}", model)
         return self._once(key, lambda: keep_expected(model, self.inputs(model), self.scratch))
 
+    def baseline_hash(self, path: str) -> str:
+        """Of the baseline as it was read: by now the file may hold this job's own results."""
+        return self._once(("baseline", path), lambda: Blob.of(self.request.baseline(path).to_json()).sha256)
+
     def input_files(self, model: ManifestModel, folder: Path) -> tuple[TensorFile, ...]:
         """Saves the generated inputs in the folder, so that the run can be repeated elsewhere."""
 

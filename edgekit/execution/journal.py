@@ -11,15 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from edgekit.backends import Backend
+from edgekit.catalog import Catalog
 from edgekit.errors import Status, UsageError
 from edgekit.execution.deployment import Candidate
-from edgekit.execution.folder import JOURNAL, RESULTS, OutFolder
+from edgekit.execution.folder import JOURNAL, OutFolder
 from edgekit.execution.session import Session
 from edgekit.facts import Facts
 from edgekit.findings import Finding
 from edgekit.formats.blob import Blob
 from edgekit.results import Run
-from edgekit.store import Bundle, runner_bundle
+from edgekit.store import runner_bundle
 
 
 class Finished(Struct, frozen=True):
@@ -62,11 +63,12 @@ class Journal:
             *filter(None, [deployment.references.get(model.name)]),
         ]
         # The other files are in each candidate's part, as they reach the device.
-        settings = replace(model, path="", libs=(), inputs=None, reference=None).with_paths(self._digest)
+        settings = replace(model, path="", libs=(), inputs=None, reference=None, baseline=None)
         parts = (
             (session.store.device.serial, facts.platform, facts.model, facts.soc, facts.build),
-            (runner_bundle(facts.platform).folder, session.job.out.relative(session.folder), settings),
-            [_describe(session, each, facts.platform) for each in candidates],
+            (runner_bundle(facts.platform).folder, session.job.out.relative(session.folder)),
+            (settings.with_paths(self._digest), model.baseline and session.job.baseline_hash(model.baseline)),
+            [_describe(each, session.job.catalog) for each in candidates],
         )
         return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str, order="deterministic")).hexdigest()
 
@@ -104,20 +106,16 @@ class Journal:
         return has_files and is_whole and finished.status in ("passed", "failed")
 
 
-def _describe(session: Session, candidate: Candidate, platform: str) -> list[object]:
-    job, model, entry = session.job, session.model, candidate.entry
-    parts: list[object] = [replace(entry, path=None), candidate.status, candidate.findings]
-    if candidate.status == "passed":
-        path = entry.path or model.path
-        libraries = job.libraries.resolve(entry, job.catalog.runtime(entry.runtime), platform, model.libs)
-        bundles = job.model_bundle(path), job.feed(model, path).bundle, Bundle(libraries.files)
-        parts += [each.folder for each in bundles]
-    return parts
+def _describe(candidate: Candidate, catalog: Catalog) -> tuple[object, ...]:
+    """The folders are named by content: the libraries, the model, its inputs, and a runtime's own script."""
+    entry, bundles = candidate.entry, candidate.command.bundles if candidate.command else ()
+    outcome = candidate.status, candidate.findings, [each.folder for each in bundles]
+    return replace(entry, path=None), catalog.runtime(entry.runtime), outcome
 
 
 def _digest(given: str) -> str:
-    """Of a file, of a job's results, or of a folder of tensors."""
-    path = Path(given, RESULTS) if Path(given, RESULTS).is_file() else Path(given)
+    """Of a file, or of a folder of tensors."""
+    path = Path(given)
     try:
         files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
         return " ".join(Blob.of(each).sha256 for each in files)

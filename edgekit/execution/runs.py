@@ -51,9 +51,10 @@ def attempts(session: Session) -> Iterator[Run]:
 def model_status(runs: list[Run]) -> Status:
     """If the farm kept one backend from being tried, a retry may still find that it works."""
     statuses = {run.status for run in runs}
-    if "passed" in statuses:
-        return worst(gate.status for run in runs for gate in run.gates)
-    return "error" if "error" in statuses else "failed"
+    if "passed" not in statuses:
+        return "error" if "error" in statuses else "failed"
+    of_gates = worst(gate.status for run in runs for gate in run.gates)
+    return "error" if of_gates == "inconclusive" and "error" in statuses else of_gates
 
 
 def summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Finding]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from edgekit.errors import FarmError
 from edgekit.execution.command import REFERENCE
 from edgekit.execution.deployment import Deployment
 from edgekit.execution.job import Job
 from edgekit.execution.launch import Launcher, Outcome, Outputs
-from edgekit.findings import Finding
+from edgekit.findings import Finding, is_farm_fault
 from edgekit.judging.accuracy import Rule
 from edgekit.judging.failures import judge_failure
 from edgekit.manifest import ManifestModel
@@ -68,4 +69,6 @@ class Session:
         outcome = self.launch(REFERENCE)
         if outcome.completed:
             return self.launcher.outputs(outcome)
-        return f"The reference run on the CPU failed. {self.failure(outcome)[0].message}"
+        if is_farm_fault(cause := self.failure(outcome)[0]):  # or wrong outputs would pass, unchecked
+            raise FarmError(cause.code, cause.message, cause.fix)
+        return f"The reference run on the CPU failed. {cause.message}"

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from edgekit.errors import Status
-from edgekit.findings import Finding, warning
+from edgekit.findings import Finding, is_farm_fault, warning
 from edgekit.judging.baseline import Baseline, Kind, lost, of_kind
 from edgekit.judging.changes import changes
 from edgekit.judging.gates import with_gates
@@ -13,7 +15,7 @@ from edgekit.spec import Limits
 
 def compare_runs(old: Results, new: Results, limits: Limits) -> Results:
     devices = [_compared(old, device, limits) for device in new.devices or ()]
-    return Results.of(devices, _left_out(old, new))
+    return _whole(new, devices, *_left_out(old, new))
 
 
 def compare_reports(old: Results, new: Results) -> Results:
@@ -29,10 +31,19 @@ def compare_reports(old: Results, new: Results) -> Results:
         if found is None:
             findings.append(warning("no-baseline", f"The old report has no {Kind.of(device.facts)}."))
         status: Status = "inconclusive" if found is None else "passed"
-        devices.append(
-            DeviceResult(device.serial, status, tuple(findings), facts=device.facts, changes=found)
-        )
-    return Results.of(devices)
+        devices.append(replace(_verdict(device, status, *findings), changes=found))
+    return _whole(new, devices)
+
+
+def _whole(new: Results, devices: list[DeviceResult], *notes: Finding) -> Results:
+    """A job that lost a host, or did not finish, may lack the very device that regressed."""
+    faults = list(filter(is_farm_fault, new.findings))
+    whole = Results.of(devices, [*faults, *notes])
+    return replace(whole, status=worst([whole.status, "inconclusive"])) if faults else whole
+
+
+def _verdict(device: DeviceResult, status: Status, *findings: Finding) -> DeviceResult:
+    return DeviceResult(device.serial, status, findings, host=device.host, facts=device.facts)
 
 
 def _compared(old: Results, device: DeviceResult, limits: Limits) -> DeviceResult:
@@ -41,7 +52,8 @@ def _compared(old: Results, device: DeviceResult, limits: Limits) -> DeviceResul
     baseline = Baseline(old, Kind.of(device.facts), limits)
     models = device.manifest.models if device.manifest else ()
     runs: list[Run] = []
-    statuses: list[Status] = ["inconclusive"] if device.status == "error" else []
+    is_partial = device.status == "error" or any(map(is_farm_fault, device.findings))
+    statuses: list[Status] = ["inconclusive"] if is_partial else []
     for key in dict.fromkeys((run.model, run.runtime) for run in device.runs):
         tried = [run for run in device.runs if (run.model, run.runtime) == key]
         asked = next((each.backends for each in models if (each.label, each.runtime) == key), None)
@@ -51,11 +63,9 @@ def _compared(old: Results, device: DeviceResult, limits: Limits) -> DeviceResul
             statuses.append("inconclusive")
         runs += (with_gates(run, each) for run, each in zip(tried, gates, strict=True))
     statuses += (gate.status for run in runs for gate in run.gates)
-    findings = _unknown(device).findings if device.status == "error" else ()
+    findings = _unknown(device).findings if is_partial else ()
     found = _changes(of_kind(old, baseline.kind), device)
-    return DeviceResult(
-        device.serial, worst(statuses), findings, facts=device.facts, runs=tuple(runs), changes=found
-    )
+    return replace(_verdict(device, worst(statuses), *findings), runs=tuple(runs), changes=found)
 
 
 def _unknown(device: DeviceResult) -> DeviceResult:
@@ -63,7 +73,7 @@ def _unknown(device: DeviceResult) -> DeviceResult:
     status: Status = "failed" if device.status == "failed" else "inconclusive"
     note = warning("inconclusive", "The new results of this device are incomplete.", "Run it again.")
     causes = (each for each in device.findings if each.severity == "error" and not device.runs)
-    return DeviceResult(device.serial, status, (*causes, note), facts=device.facts)
+    return _verdict(device, status, *causes, note)
 
 
 def _changes(candidates: list[DeviceResult], device: DeviceResult) -> tuple[Change, ...] | None:

@@ -1,6 +1,6 @@
 """A run against the limits of its spec."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from edgekit.backends import Backend
 from edgekit.judging.conditions import distrust
@@ -14,8 +14,16 @@ SPEEDS |= {name: (name, 50) for name in (FIRST_TOKEN, PREFILL, DECODE)}
 _MINIMUMS = (PREFILL, DECODE, "delegated", "psnr_db", "cosine")
 
 
-def judge_limits(run: Run, limits: Mapping[str, float]) -> list[Gate]:
-    return [_judge(run, name, limit) for name, limit in limits.items()]
+def judge_limits(run: Run, limits: Mapping[str, float], earlier: Sequence[Run] = ()) -> list[Gate]:
+    """`earlier` are the model's attempts before this one. The limits may be meant for one that the farm stopped."""
+    gates = [_judge(run, name, limit) for name, limit in limits.items()]
+    untried = next((each.backend for each in earlier if each.status == "error"), None)
+    return [_excused(gate, untried) if untried and gate.status == "failed" else gate for gate in gates]
+
+
+def _excused(gate: Gate, untried: Backend) -> Gate:
+    message = f"{gate.message.removesuffix('.')}, but the {untried} could not be tried."
+    return Gate(gate.name, "inconclusive", message, limit=gate.limit)
 
 
 def _judge(run: Run, name: str, limit: float) -> Gate:

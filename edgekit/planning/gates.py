@@ -5,12 +5,15 @@ from pathlib import Path
 
 from edgekit.catalog.runtimes import Runtime
 from edgekit.errors import UsageError
+from edgekit.findings import INTERRUPTED
+from edgekit.resources import PREVIOUS
 from edgekit.results import Results
-from edgekit.saved import read_results
+from edgekit.saved import read_results, results_file
 from edgekit.spec import Settings
 
 _FOR_TEXT = ("first_token_ms", "prefill_tokens_per_s", "decode_tokens_per_s")
 _FOR_TENSORS = ("p50_ms", "p90_ms", "p99_ms", "psnr_db", "cosine")
+_WHOLE = "Give the results of a deployment that passed."
 
 
 def limits_for(settings: Settings, runtime: Runtime) -> dict[str, float]:
@@ -29,7 +32,10 @@ def check_limits(layer: Settings, runtimes: Sequence[Runtime], place: Callable[.
 
 
 def read_baseline(path: Path) -> Results:
-    results = read_results(path)
+    results, previous = read_results(path), results_file(path).with_name(PREVIOUS)
+    fix = f"Copy {previous} elsewhere, and give that." if previous.is_file() else _WHOLE
+    if any(each.code == INTERRUPTED for each in results.findings):
+        raise UsageError(f"{path} is of a job that did not finish.", fix)
     if not any(run.status == "passed" for device in results.devices or () for run in device.runs or ()):
-        raise UsageError(f"{path} has no run that worked.", "Give the results of a deployment that passed.")
+        raise UsageError(f"{path} has no run that worked.", fix)
     return results

@@ -6,14 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from edgekit.errors import Status
-from edgekit.findings import Finding
+from edgekit.findings import Finding, is_farm_fault
 from edgekit.reports import words
 from edgekit.reports.text import joined, numbered
 from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, worst
 
 Outcome = Status | Literal["skipped"]
-# A finding does not say whose fault it is, and beside a model's failure the device's status does not either.
-_FARM = ("device-", "host-", "no-device", "no-adb", "no-space", "download-failed", "interrupted")
 
 
 class Case(Struct, frozen=True):
@@ -78,11 +76,11 @@ def _is_worse(status: Status, than: Status) -> bool:
 
 def _own(status: Status, findings: Sequence[Finding], others: list[Case]) -> tuple[Case, ...]:
     """A case for the findings that belong to no other, and for a status that no other accounts for."""
-    outcome, errors = status, [each.code for each in findings if each.severity == "error"]
+    outcome, errors = status, [each for each in findings if each.severity == "error"]
     if others and (status == "passed" or any(each.outcome == status for each in others)):
         if not findings:
             return ()
-        outcome = worst("error" if code.startswith(_FARM) else "failed" for code in errors)
+        outcome = worst("error" if is_farm_fault(each) else "failed" for each in errors)
     return (Case(status if _is_worse(outcome, status) else outcome, tuple(findings)),)
 
 

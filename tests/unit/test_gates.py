@@ -9,6 +9,7 @@ from msgspec.structs import replace
 import edgekit
 from edgekit.backends import Backend
 from edgekit.facts import Cluster, Cpu, Facts, Soc
+from edgekit.findings import error
 from edgekit.judging.limits import judge_limits
 from edgekit.judging.rounds import DECODE, LATENCY, Round, sustained, with_rounds
 from edgekit.manifest import ManifestModel
@@ -165,3 +166,15 @@ def test_clusters_go_by_frequency_and_include_cores_that_are_off():
     assert list(map(cpus, ("little", "mid", "BIG, 0-1", "all"))) == [(0, 1), (2, 3, 4, 5, 6), (0, 1, 7), ()]
     with pytest.raises(edgekit.EdgekitError, match="no CPU 8"):
         cpus("4-8")
+
+
+@pytest.mark.parametrize("code", ["interrupted", "host-lost"])
+def test_results_with_a_part_missing_are_not_said_to_hold_no_regression(code):
+    old, lost = results(flat(10)), (error(code, "A part is missing."),)
+    (phone,) = old.devices
+    compared = edgekit.compare(old, replace(old, status="error", findings=lost))
+    assert (compared.status, compared.findings) == ("inconclusive", lost)
+    # A missed limit outranks the loss in the device's own status.
+    compared = edgekit.compare(old, Results.of([replace(phone, status="failed", findings=lost, host="a")]))
+    assert (compared.status, compared.devices[0].host) == ("inconclusive", "a")
+    assert edgekit.compare(old, replace(results(flat(20)), status="error", findings=lost)).status == "failed"
