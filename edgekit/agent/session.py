@@ -13,7 +13,7 @@ from edgekit.findings import error
 from edgekit.pytest_plugin.outcomes import results_of
 from edgekit.pytest_plugin.recorder import Recorder, Report
 from edgekit.racks.channel import Channel
-from edgekit.racks.messages import Order, Outcome
+from edgekit.racks.messages import PYTEST_JUNIT, PYTEST_LOG, Order, Outcome
 from edgekit.reports.text import printable
 from edgekit.results import DeviceResult, Results
 
@@ -54,10 +54,10 @@ def run_tests(channel: Channel, order: Order, job: Path, phones: Sequence[Device
     os.chdir(folder)
     arguments = ["-p", "edgekit.pytest_plugin", "-n", str(len(phones)), "--dist", "loadgroup"]
     arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]  # edgekit was imported before pytest
-    arguments += ["-o", "edgekit_server=", f"--edgekit-out={out}", f"--junitxml={out / 'pytest.xml'}", "-ra"]
+    arguments += ["-o", "edgekit_server=", f"--edgekit-out={out}", f"--junitxml={out / PYTEST_JUNIT}", "-ra"]
     arguments += [f"--edgekit-serial={each.serial}" for each in phones]
     arguments += [f"--edgekit-catalog={job / each}" for each in order.catalog]
-    sender, log = _Sender(channel, out), out / "pytest.log"
+    sender, log = _Sender(channel, out), out / PYTEST_LOG
     with _printing_to(log):
         status = pytest.main([*arguments, *order.arguments], plugins=[sender])
     lines = [line for line in log.read_text(errors="replace").splitlines() if line.strip()]

@@ -14,6 +14,7 @@ from edgekit.errors import UsageError
 from edgekit.execution.folder import OutFolder
 from edgekit.findings import error
 from edgekit.formats.blob import Blob
+from edgekit.judging.skips import all_skipped
 from edgekit.planning.inputs import Inputs
 from edgekit.planning.planner import portable_models
 from edgekit.planning.request import read_request
@@ -149,6 +150,8 @@ def _gaps(visits: list[Visit], serials: Iterable[str]) -> Iterator[Results]:
                 "no-device", f"No host has a device {serial}.", "Attach it, or change the selection."
             )
             yield Results(1, "error", (missing,))
+    if idle := all_skipped(parts):
+        yield idle
     if any(part.devices or part.status != "passed" for part in parts):
         return
     if found:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from edgekit.pytest_plugin import options
-from edgekit.pytest_plugin.recorder import Recorder
+from edgekit.pytest_plugin.recorder import HAS_LOOKED, Recorder
 
 if TYPE_CHECKING:
     from edgekit.pytest_plugin.device import DeviceUnderTest
@@ -59,6 +59,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if _FIXTURE in metafunc.fixturenames:
         from edgekit.pytest_plugin.choice import parameters
 
+        metafunc.config.stash[HAS_LOOKED] = True
         metafunc.parametrize(_FIXTURE, parameters(metafunc.config), indirect=True)
 
 

@@ -6,6 +6,7 @@ import itertools
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,22 @@ import pytest
 from edgekit.api.arguments import Files
 from edgekit.api.lease import LeasedDevice, lease
 from edgekit.catalog import Catalog
+from edgekit.deadline import Deadline
+from edgekit.errors import FarmError
 from edgekit.execution.folder import REPORTS, RESULTS
+from edgekit.fleet.recovery import await_return
+from edgekit.fleet.visit import Patience
 from edgekit.pytest_plugin import options
 from edgekit.pytest_plugin.assertions import NotJudged, assert_passed
 from edgekit.pytest_plugin.needs import unmet
 from edgekit.pytest_plugin.outcomes import Trial
 from edgekit.reports.merging import with_paths
-from edgekit.results import Results
+from edgekit.results import DeviceResult, Results
+from edgekit.transport.server import AdbServer
+
+_ABSENT = ("device-lost", "no-device", "no-adb")
+_GONE = pytest.StashKey[set[tuple[str, str | None]]]()
+"""The devices that were waited for in vain, by serial and server."""
 
 
 class DeviceUnderTest:
@@ -71,7 +81,25 @@ def leased(item: pytest.Item, trial: Trial) -> Iterator[DeviceUnderTest]:
         raise NotJudged(trial.chosen)
     if reasons := list(unmet(item, found.facts, Catalog(knowledge["catalog"]))):
         pytest.skip(f"{found.serial}: {'; '.join(reasons)}")
-    with lease(
-        found.serial, server=found.host, **options.seconds(item.config, "wait"), **knowledge
-    ) as device:
+    take = partial(
+        lease, found.serial, server=found.host, **options.seconds(item.config, "wait"), **knowledge
+    )
+    gone, name = item.config.stash.setdefault(_GONE, set()), (found.serial, found.host)
+    with contextlib.ExitStack() as stack:
+        try:
+            device = stack.enter_context(take())
+        except FarmError as problem:
+            if problem.finding.code not in _ABSENT or name in gone:
+                raise
+            gone.add(name)
+            _await(found, options.seconds(item.config, "reconnect").get("reconnect", Patience.reconnect))
+            device = stack.enter_context(take())
+        gone.discard(name)
         yield DeviceUnderTest(device, item, trial)
+
+
+def _await(device: DeviceResult, seconds: float) -> None:
+    """Or one reboot would end all of a phone's remaining tests within a second."""
+    server = AdbServer.named(device.host) if device.host else AdbServer.from_environment()
+    with contextlib.suppress(TimeoutError):
+        await_return(server, device.serial, bool(device.facts and device.facts.is_android), Deadline(seconds))

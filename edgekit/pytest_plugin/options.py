@@ -13,7 +13,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "soc": ("string", "NAME", "take the devices to have this SoC"),
     "catalog": ("paths", "DIR", "a folder of your own catalog files"),
     "wait": ("string", "S", "seconds to wait for a device that another job holds (default: 600)"),
-    "reconnect": ("string", "S", "seconds that a deployment waits for a lost device (default: 90)"),
+    "reconnect": ("string", "S", "seconds to wait for a lost device (default: 90)"),
     "out": ("string", "DIR", "where the report goes (default: edgekit-out)"),
     "accept_licenses": ("bool", None, "accept the licences of vendors' SDKs"),
 }

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from edgekit.backends import Backend
 from edgekit.errors import EdgekitError, FarmError, Status
 from edgekit.findings import Finding, error, info
+from edgekit.judging.skips import SKIPPED
 from edgekit.pytest_plugin.assertions import NotJudged, NotPassed, explained
 from edgekit.pytest_plugin.recorder import ATTACHED, Report
 from edgekit.reports import terminal
@@ -43,9 +44,10 @@ class Trial:
             own = [_failure(report)]
             if told := explained("", whole):
                 report.sections.append(("edgekit's findings", told))
+        elif report.skipped and isinstance(report.longrepr, tuple):
+            own = [info(SKIPPED, printable(f"{report.nodeid}: {report.longrepr[2]}"))]
         elif report.skipped:
-            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "It was expected to fail."
-            own = [info("test-skipped", printable(f"{report.nodeid}: {reason}"))]
+            own = [info("test-xfailed", printable(f"{report.nodeid}: It was expected to fail."))]
         devices = (
             replace(each, status=status, findings=(*own, *each.findings)) for each in whole.devices or ()
         )

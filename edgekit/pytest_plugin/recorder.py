@@ -6,41 +6,62 @@ from edgekit.pytest_plugin import options
 
 Report = pytest.TestReport | pytest.CollectReport
 ATTACHED = "edgekit_results"
+HAS_LOOKED = pytest.StashKey[bool]()
+"""Whether this process collected a test that needs a device."""
+_CUT_SHORT = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
 
 
 class Recorder:
     def __init__(self) -> None:
         self._reports: list[Report] = []
-        self._line = ""
+        self._lines: list[str] = []
 
     def take(self, report: Report) -> None:
         self._reports.append(report)
 
     def pytest_runtest_logreport(self, report: Report) -> None:
-        if report.failed or hasattr(report, ATTACHED):
+        is_final = str(report.outcome) != "rerun"  # pytest-rerunfailures' word for a try that does not count
+        if is_final and (report.failed or hasattr(report, ATTACHED)):
             self.take(report)
 
     def pytest_collectreport(self, report: Report) -> None:
         self.pytest_runtest_logreport(report)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if not any(hasattr(report, ATTACHED) for report in self._reports):
+        if not self._is_due(session.config, exitstatus):
             return
-        from edgekit.api.report import report
+        from edgekit.api.recording import Recording
         from edgekit.errors import EdgekitError
+        from edgekit.execution.folder import OutFolder
         from edgekit.findings import error
+        from edgekit.judging.skips import all_skipped
         from edgekit.pytest_plugin.outcomes import results_of
+        from edgekit.reports.merging import merged
         from edgekit.results import Results
 
         parts, out = list(map(results_of, self._reports)), options.out(session.config)
-        if exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR):
+        if exitstatus in _CUT_SHORT:
             cut = error("interrupted", "pytest ended before all its tests had run.", "Run it again.")
             parts.append(Results(1, "error", (cut,)))
+        elif idle := all_skipped(parts):
+            parts.append(idle)
+            self._lines += [f"{each.message} {each.fix}" for each in idle.findings]
+            session.exitstatus = exitstatus or pytest.ExitCode.TESTS_FAILED
         try:
-            self._line = f"{report(parts, out=out).status}: {out / 'report.html'}"
+            whole = Recording(OutFolder(out)).finish(merged(parts))
+            self._lines.append(f"{whole.status}: {out / 'report.html'}")
         except EdgekitError as problem:
-            self._line, session.exitstatus = str(problem), exitstatus or pytest.ExitCode.INTERNAL_ERROR
+            self._lines.append(str(problem))
+            session.exitstatus = exitstatus or pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        if self._line:
-            terminalreporter.write_line(f"edgekit: {self._line}")
+        for line in self._lines:
+            terminalreporter.write_line(f"edgekit: {line}")
+
+    def _is_due(self, config: pytest.Config, exitstatus: int) -> bool:
+        """If the tests broke before any had a device, an earlier session's report must not pass for theirs."""
+        if any(hasattr(report, ATTACHED) for report in self._reports):
+            return True
+        is_broken = exitstatus in _CUT_SHORT or any(each.when == "collect" for each in self._reports)
+        was_for_devices = HAS_LOOKED in config.stash or bool(options.devices(config))
+        return is_broken and was_for_devices and (options.out(config) / "results.json").is_file()

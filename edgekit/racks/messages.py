@@ -9,6 +9,7 @@ from edgekit.results import Results
 
 GREETING = b"@edgekit-agent "
 PROTOCOL = 1
+PYTEST_LOG, PYTEST_JUNIT = "pytest.log", "pytest.xml"
 
 
 class Order(Struct, frozen=True, tag=True):

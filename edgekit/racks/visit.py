@@ -18,7 +18,19 @@ from edgekit.progress import Progress
 from edgekit.racks.cargo import mirrored
 from edgekit.racks.channel import Channel
 from edgekit.racks.hosts import Host
-from edgekit.racks.messages import GREETING, Done, Found, Order, Outcome, Piece, Wanted, below, own_version
+from edgekit.racks.messages import (
+    GREETING,
+    PYTEST_JUNIT,
+    PYTEST_LOG,
+    Done,
+    Found,
+    Order,
+    Outcome,
+    Piece,
+    Wanted,
+    below,
+    own_version,
+)
 from edgekit.reports.merging import with_paths
 from edgekit.reports.text import counted
 from edgekit.results import DeviceResult, Results
@@ -53,6 +65,11 @@ class Visit:
         """`blobs` are by SHA-256."""
         self._progress.step(self.host.name, "connecting")
         try:
+            for name in (
+                PYTEST_LOG,
+                PYTEST_JUNIT,
+            ):  # if the host is down, an earlier job's would pass for these
+                self._out.remove(self._folder / name)
             with self._connection() as channel:
                 self._converse(channel, blobs)
         except FarmError as problem:

@@ -183,6 +183,8 @@ def test_hosts_that_cannot_start_cost_only_their_own_phones(start, listed, hosts
     (old := bare.home / "old/edgekit-0.0.1.dist-info").mkdir(parents=True)
     (old / "METADATA").write_text("Name: edgekit\nVersion: 0.0.1\n")
     (good.home / "a-file").touch()
+    (stale := Path("edgekit-out/off/pytest.xml")).parent.mkdir(parents=True)
+    stale.touch()
     listed(
         off=(off, {"serials": list(off.phones), "timeout": 3}),
         good=good,
@@ -195,7 +197,7 @@ def test_hosts_that_cannot_start_cost_only_their_own_phones(start, listed, hosts
     )
     done = edgekit("farm", "hosts.yaml", tflite_chain(Path("add.tflite")), *QUICK, "--json", status=3)
     assert statuses(done.json) == of("off", off, "error") | of("good", good, "passed")
-    assert codes(done.json["devices"][0]) == ["host-lost"]
+    assert codes(done.json["devices"][0]) == ["host-lost"] and not stale.exists()
     assert codes(done.json) == ["host-lost", *["host-setup"] * 3, "host-files", "no-device"]
     locked, empty, _, old, _, phoneless = done.json["findings"]
     assert "Permission denied" in locked["message"] and phoneless["message"].startswith("phoneless: ")
@@ -265,15 +267,21 @@ def test_a_cancelled_job_says_so_and_ends_on_the_host(start, listed):
         (["--select", "soc.vendor=samsung", "--"], 3, "No host has a matching device"),
         (["-s", "other", "--"], 3, "No host has a device other"),
         (["--", "-k", "plain"], 2, "No test used a device"),
+        (["--", "-k", "skipped"], 3, "Every test was skipped on every device"),
         (["--", "--no-such-flag"], 2, "unrecognized arguments: --no-such-flag"),
     ],
 )
 def test_a_job_that_ran_on_no_phone_is_not_green(start, listed, arguments, status, told):
     listed(one=(host := start(PIXEL_6)))
-    write_tests("def test_plain(): pass\ndef test_device(edgekit_device): pass")
+    write_tests("""
+        def test_plain(): pass
+        def test_device(edgekit_device): pass
+        @pytest.mark.edgekit_soc("samsung")
+        def test_skipped(edgekit_device): pass
+    """)
     assert told in edgekit("farm", "hosts.yaml", *arguments, status=status).stdout
     # A host with no phone for the job is sent nothing.
-    assert bool(list(host.home.glob(".cache/edgekit/farm-v1/files/*"))) == (status == 2)
+    assert bool(list(host.home.glob(".cache/edgekit/farm-v1/files/*"))) == (arguments[0] == "--")
 
 
 @pytest.mark.parametrize("name", ["../../beside.txt", "{folder}/beside.txt"])

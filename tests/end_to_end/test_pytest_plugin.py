@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,6 +16,7 @@ import pytest
 import edgekit
 from tests.commands import codes
 from tests.models import tflite_chain
+from tests.virtual_phone import wait_until
 from tests.virtual_phone.ports import reserved_port
 from tests.virtual_phone.profiles import DIMENSITY_9300, SNAPDRAGON_8_GEN_3
 
@@ -190,3 +192,53 @@ def test_no_device_and_a_server_that_is_down_are_never_green(rack):
     assert ran.outcomes == {f"test_any[{phone.serial}@{up}]": "passed", "test_any[no-device]": "error"}
     assert (ran.results["status"], ran.results["devices"][0]["host"]) == ("error", up)
     assert "Give a number of seconds" in session(source, "--edgekit-wait=long", status=4).output
+
+
+def test_a_session_that_ran_nothing_is_not_green_and_leaves_no_earlier_report(phone):
+    source = """
+        @pytest.mark.edgekit_soc("samsung")
+        def test_unfit(edgekit_device): pass
+        @pytest.mark.xfail
+        def test_known(edgekit_device): assert False
+    """
+    ran = session(source, "-k", "unfit", status=1)
+    assert (ran.results["status"], codes(ran.results)) == ("error", ["no-device"])
+    assert "Every test was skipped" in ran.output
+    assert session(source).results["status"] == "passed"
+    assert session("import absent", "--edgekit-all", status=2).results["status"] == "failed"
+
+
+def test_a_try_that_is_repeated_does_not_count(phone):
+    """pytest-rerunfailures marks one in this way."""
+    Path("conftest.py").write_text(
+        textwrap.dedent("""
+        import pytest
+        @pytest.hookimpl(wrapper=True, tryfirst=True)
+        def pytest_runtest_makereport():
+            report = yield
+            report.outcome = "rerun" if report.failed else report.outcome
+            return report
+        """)
+    )
+    source = "@pytest.mark.parametrize('n', [0, 1])\ndef test_flaky(edgekit_device, n): assert n"
+    assert session(source).results["status"] == "passed"
+
+
+def test_a_phone_that_is_lost_between_two_tests_is_waited_for(phone):
+    source = """
+        from pathlib import Path
+
+        def test_first(edgekit_device):
+            Path("ready").touch()
+            edgekit_device.shell("sleep 600", timeout=600)
+
+        def test_second(edgekit_device):
+            assert edgekit_device.shell("echo back").stdout == "back\\n"
+    """
+    with ThreadPoolExecutor() as pool:
+        ran = pool.submit(session, source, status=1)
+        wait_until(Path("ready").exists, "the first test", 60)
+        phone.link.cut()
+        wait([ran], 2)  # without the wait, the session is over by now
+        phone.link.restore()
+    assert list(ran.result().outcomes.values()) == ["error", "passed"]
