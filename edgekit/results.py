@@ -322,7 +322,7 @@ class PackageStatus(Struct, frozen=True):
     name: str
     version: str
     backends: tuple[str, ...]
-    licence: str
+    license: str
     pinned: bool
     """Whether the catalog has its hash; if not, the hash of the first download is kept and checked."""
     path: str | None

@@ -64,7 +64,7 @@ def fetch_runtime(
         try:
             cache.fetch(package)
         except EdgekitError as problem:
-            declined = problem.finding.code == "licence-required"
+            declined = problem.finding.code == "license-required"
             findings.append(replace(problem.finding, severity="warning") if declined else problem.finding)
             statuses.append("passed" if declined else problem.status)
     return Results(
@@ -82,7 +82,7 @@ def _status(runtime: Runtime, package: Package) -> PackageStatus:
         package.name,
         package.version,
         package.backends,
-        package.licence,
+        package.license,
         pinned=package.sha256 is not None,
         path=str(package_folder(package)) if is_cached(package) else None,
     )

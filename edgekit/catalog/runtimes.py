@@ -34,7 +34,7 @@ class Package(Struct, frozen=True, kw_only=True):
     """Patterns for the members that are kept. From then on a file is known by its base name."""
     release: str | None = None
     """Files of one release are never mixed with another's; by default each package is its own."""
-    licence: str
+    license: str
     notice: str | None = None
     """Shown when it is first fetched."""
     needs_consent: bool = False

@@ -79,7 +79,7 @@ class PackageCache:
                     shutil.rmtree(folder, ignore_errors=True)
                     Path(scratch, "files").rename(folder)
                     if package.notice:
-                        self.notices.append(info("licence", f"{package}: {package.notice}", f"See {folder}."))
+                        self.notices.append(info("license", f"{package}: {package.notice}", f"See {folder}."))
         except OSError as problem:
             fix = "Free some space there, or set EDGEKIT_CACHE to a folder that you can write to."
             raise FarmError(
@@ -106,12 +106,12 @@ class PackageCache:
         if not package.needs_consent or self._accept_licenses or is_cached(package):
             return
         question = (
-            f"{package} is a large download under the {package.licence}. Accept that licence and fetch it?"
+            f"{package} is a large download under the {package.license}. Accept that licence and fetch it?"
         )
         if not self._progress.confirm(question):
             raise EdgekitError(
-                "licence-required",
-                f"{package} is under the {package.licence}, which has not been accepted.",
+                "license-required",
+                f"{package} is under the {package.license}, which has not been accepted.",
                 "Run the same command with --accept-licenses, or pass your own copy with --libs.",
             )
 

@@ -19,7 +19,7 @@ from edgekit.validation.order import Given, Order
 from edgekit.validation.survey import Survey, Verdict
 
 # These say what the device or the network lacks, and nothing about the libraries.
-_EXCUSABLE = {"gpu-unavailable", "licence-required", "download-failed"}
+_EXCUSABLE = {"gpu-unavailable", "license-required", "download-failed"}
 
 
 @dataclass

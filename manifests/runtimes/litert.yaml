@@ -147,7 +147,7 @@ packages:
       - ai_edge_litert/libLiteRtWebGpuAccelerator.so
       - ai_edge_litert/vendors/intel_openvino/dispatch/libLiteRtDispatch_IntelOpenvino.so
       - ai_edge_litert/vendors/intel_openvino/compiler/libLiteRtCompilerPlugin_IntelOpenvino.so
-    licence: Apache-2.0
+    license: Apache-2.0
   - <<: *wheel
     platform: linux-aarch64
     backends: [cpu, gpu]
@@ -166,7 +166,7 @@ packages:
       - openvino/libs/libopenvino_tensorflow_lite_frontend.so.2631
       - openvino/libs/libopenvino_intel_[cn]pu_plugin.so
       - openvino/libs/libtbb.so.12
-    licence: Apache-2.0
+    license: Apache-2.0
 
   # LiteRT has no Android wheel of its own, but this library exports its whole C interface.
   - &android_wheel
@@ -177,7 +177,7 @@ packages:
     wheel_tag: android_23_arm64_v8a
     sha256: 95826534a48f79a8fbcc6b47838d1a85cbfdebe7f1c7939d98780167a74fb1de
     files: [litert_lm/liblitert-lm.so]
-    licence: Apache-2.0
+    license: Apache-2.0
   - <<: *android_wheel
     platform: android-x86_64
     backends: [cpu, gpu]
@@ -193,7 +193,7 @@ packages:
     backends: [gpu, npu]
     url: https://storage.googleapis.com/litert/binaries/2.3.0/android_arm64/libLiteRt.so
     files: [libLiteRt.so]
-    licence: Apache-2.0
+    license: Apache-2.0
   - <<: *binary
     name: litert-gpu
     backends: [gpu]
@@ -238,7 +238,7 @@ packages:
       - "*/aarch64-android/libQnnLpai.so"
       - "*/aarch64-android/libQnn???V??Stub.so"
       - "*/unsigned/libQnn???V??Skel.so"
-    licence: Qualcomm AI Stack License
+    license: Qualcomm AI Stack License
     needs_consent: true
   - name: neuropilot
     version: 8.0.10+9.0.3
@@ -246,5 +246,5 @@ packages:
     backends: [npu]
     url: https://s3.ap-southeast-1.amazonaws.com/mediatek.neuropilot.com/66f2c33a-2005-4f0b-afef-2053c8654e4f.gz
     files: ["*v8_0_10/usdk/lib64/libneuronusdk_adapter.mtk.so", "*v9_0_3/usdk/lib64/libneuronusdk_adapter.so"]
-    licence: MediaTek NeuroPilot SDK License
+    license: MediaTek NeuroPilot SDK License
     needs_consent: true

@@ -106,7 +106,7 @@ packages:
       - onert/native/nnfw/libonert_core.so
       - onert/native/nnfw/backend/libbackend_cpu.so
       - onert/native/nnfw/backend/libbackend_ruy.so
-    licence: Apache-2.0
+    license: Apache-2.0
   - <<: *wheel
     platform: linux-aarch64
     wheel_tag: manylinux_2_28_aarch64

@@ -161,7 +161,7 @@ packages:
     wheel_tag: manylinux_2_28_x86_64
     sha256: 5752bd508126ae7c49894d3b9d2e83f0c3d487319246d04c444b393308d7ad7f
     files: [onnxruntime/capi/libonnxruntime.so.1.31.1]
-    licence: MIT
+    license: MIT
   - <<: *wheel
     platform: linux-aarch64
     wheel_tag: manylinux_2_28_aarch64
@@ -174,7 +174,7 @@ packages:
     wheel_tag: manylinux_2_28_x86_64
     sha256: 5d8c961eda91a88961cad1fb7621f389f006b18497d6ea9ecf96f729f066cbfb
     files: [onnxruntime_ep_webgpu/libonnxruntime_providers_webgpu.so]
-    licence: MIT
+    license: MIT
   - <<: *webgpu
     platform: linux-aarch64
     wheel_tag: manylinux_2_28_aarch64
@@ -194,7 +194,7 @@ packages:
       - onnxruntime_qnn.libs/libc++-71bc274c.so.1.0
       - onnxruntime_qnn.libs/libc++abi-0539aa51.so.1.0
       - onnxruntime_qnn.libs/libunwind-6b740a46.so.1.0
-    licence: MIT and Qualcomm AI Stack License
+    license: MIT and Qualcomm AI Stack License
     notice: >-
       Its QNN libraries are under Qualcomm's AI Stack License, which allows development and benchmarks, and
       forbids passing them on alone and reverse engineering. The text is Qualcomm_LICENSE.pdf.
@@ -218,7 +218,7 @@ packages:
     backends: [cpu, gpu, xnnpack, nnapi]
     maven_group: com.microsoft.onnxruntime
     files: [jni/arm64-v8a/libonnxruntime.so]
-    licence: MIT
+    license: MIT
   - <<: *aar
     platform: android-x86_64
     files: [jni/x86_64/libonnxruntime.so]
@@ -236,5 +236,5 @@ packages:
       - jni/arm64-v8a/libQnnSystem.so
       - jni/arm64-v8a/libQnnHtpV??Stub.so
       - jni/arm64-v8a/libQnnHtpV??Skel.so
-    licence: Qualcomm AI Stack License
+    license: Qualcomm AI Stack License
     needs_consent: true

@@ -238,7 +238,7 @@ def test_the_other_vendors_sets(makers):
 
 def test_consent_is_asked_on_a_terminal_and_never_assumed(makers):
     fetch = ("runtimes", "fetch", "litert", "--target", "android-arm64", "--backend", "npu")
-    assert codes(edgekit(*fetch, "--json").json).count("licence-required") == 2
+    assert codes(edgekit(*fetch, "--json").json).count("license-required") == 2
     assert "Qualcomm AI Stack License. Accept" in on_a_terminal(*fetch, typed=b"y\nn\n")
     cached = {each["name"] for each in edgekit("runtimes", "--json").json["packages"] if each["path"]}
     assert ("qairt" in cached, "neuropilot" in cached) == (True, False)
@@ -248,7 +248,7 @@ def test_a_licence_notice_is_given_only_by_the_first_fetch(site):
     notice = Catalog().runtime("onnxruntime").package("onnxruntime-qnn", "linux-x86_64").notice
     package = Catalog().runtime("onnxruntime").package("onnxruntime-android", "android-arm64")
     site.put(AAR, zipped({"jni/arm64-v8a/libonnxruntime.so": b""}))
-    for expected in (["unpinned-download", "licence"], []):
+    for expected in (["unpinned-download", "license"], []):
         cache = PackageCache(Deadline(), Progress())
         cache.fetch(replace(package, notice=notice))
         assert [each.code for each in cache.notices] == expected

@@ -30,4 +30,4 @@ packages:
     wheel_tag: manylinux_2_27_x86_64
     sha256: b2fe9b9a87afe991a7b0d29615b0bfc3d41c7a0ac28e9c54436676482bca2e5b
     files: [litert_lm/liblitert-lm.so]
-    licence: Apache-2.0
+    license: Apache-2.0
