@@ -36,6 +36,13 @@ class FarmError(EdgekitError):
     status = "error"
 
 
+def require_known_schema(path: object, schema: int) -> None:
+    """It comes before all else in a file: a later version's other keys may mean something else."""
+    if schema > 1:
+        message = f"{path} has schema {schema}, from a newer edgekit; this one reads schema 1."
+        raise UsageError(message, "Upgrade edgekit.")
+
+
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """The fix for a misspelt name: the nearest right one, or all of them."""
     by_lower_case = {name.lower(): name for name in known}

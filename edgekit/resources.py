@@ -13,7 +13,7 @@ CATALOG = _SHIPPED / "manifests"
 TEMPLATES = _SHIPPED / "device_templates"
 ADAPTER_HEADER = _SHIPPED / "runner" / "edgekit_adapter.h"
 DEFAULT_OUT = "edgekit-out"
-PREVIOUS = "previous-results.json"
+RESULTS, PREVIOUS = "results.json", "previous-results.json"
 
 
 def runner_path(platform: str) -> Path:

@@ -7,14 +7,14 @@ import msgspec
 from msgspec import Struct
 
 from edgekit.backends import Backend
-from edgekit.errors import UsageError
+from edgekit.errors import UsageError, require_known_schema
 from edgekit.formats.text import read_text
+from edgekit.resources import RESULTS
 from edgekit.results import Results
 
 T = TypeVar("T")
-NAME = "results.json"
 MAX_BYTES = 256 << 20
-_FIX = f"Give the {NAME} in a command's --out folder, or what the command printed with --json."
+_FIX = f"Give the {RESULTS} in a command's --out folder, or what the command printed with --json."
 
 
 class _Envelope(Struct):
@@ -23,7 +23,7 @@ class _Envelope(Struct):
 
 def results_file(path: Path) -> Path:
     """A folder stands for the results in it. The paths in results are relative to this file's folder."""
-    return path / NAME if path.is_dir() else path
+    return path / RESULTS if path.is_dir() else path
 
 
 def read_results(path: Path) -> Results:
@@ -37,18 +37,20 @@ def decode(text: str, path: Path, kind: type[T], what: str, fix: str) -> T:
     if not text.strip():
         raise UsageError(f"{path} is empty.", fix)
     try:
-        # The version comes first: a later one's other fields may mean something else.
-        if (schema := msgspec.json.decode(text, type=_Envelope).schema) > 1:
-            message = f"{path} has schema {schema}, from a newer edgekit; this one reads schema 1."
-            raise UsageError(message, "Upgrade edgekit.")
-        return msgspec.json.decode(text, type=kind, dec_hook=_backend)
+        return versioned(text, path, kind)
     except msgspec.ValidationError as problem:
         raise UsageError(f"{path} does not hold {what}: {problem}.", fix) from None
     except (msgspec.DecodeError, RecursionError) as problem:
         raise UsageError(f"{path} is not JSON, or was cut short: {problem}.", fix) from None
 
 
-def _backend(_: type, value: object) -> Backend:
+def versioned(text: str | bytes, path: Path, kind: type[T]) -> T:
+    """Raises UsageError for a newer schema, and msgspec's own errors for all else."""
+    require_known_schema(path, msgspec.json.decode(text, type=_Envelope).schema)
+    return msgspec.json.decode(text, type=kind, dec_hook=backend_hook)
+
+
+def backend_hook(_: type, value: object) -> Backend:
     """The one type in the results that msgspec does not know."""
     if not isinstance(value, str):
         raise TypeError("Expected a backend's name")

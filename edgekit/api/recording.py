@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from edgekit.errors import EdgekitError, FarmError, Status, UsageError
 from edgekit.execution.device import UNFINISHED
-from edgekit.execution.folder import REPORTS, RESULTS, OutFolder
+from edgekit.execution.folder import REPORTS, OutFolder
 from edgekit.findings import INTERRUPTED, Finding
-from edgekit.resources import PREVIOUS
+from edgekit.resources import PREVIOUS, RESULTS
 from edgekit.results import DeviceResult, Results, worst
 
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from edgekit.errors import FarmError, UsageError
 from edgekit.formats.tensors import Array
-from edgekit.resources import PREVIOUS
+from edgekit.resources import PREVIOUS, RESULTS
 
-RESULTS, JOURNAL = "results.json", "finished.json"
+JOURNAL = "finished.json"
 REPORTS = (RESULTS, "junit.xml", "summary.md", "report.html")
 _OURS = "|".join(map(re.escape, (*REPORTS, PREVIOUS, JOURNAL, "inputs")))
 _RESERVED = re.compile(rf"(?i)(con|prn|aux|nul|com\d|lpt\d|{_OURS})(\..*)?")  # the first are Windows's

@@ -10,7 +10,6 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from edgekit.backends import Backend
 from edgekit.catalog import Catalog
 from edgekit.errors import Status, UsageError
 from edgekit.execution.deployment import Candidate
@@ -20,6 +19,7 @@ from edgekit.facts import Facts
 from edgekit.findings import Finding
 from edgekit.formats.blob import Blob
 from edgekit.results import Run
+from edgekit.saved import versioned
 from edgekit.store import runner_bundle
 
 
@@ -92,9 +92,7 @@ class Journal:
     def _read(self, path: Path) -> dict[str, Finished]:
         """What cannot be read, or has lost its files, is run again."""
         with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
-            stored = msgspec.json.decode(
-                path.read_bytes(), type=_Stored, dec_hook=lambda _, name: Backend.custom(str(name))
-            )
+            stored = versioned(path.read_bytes(), path, _Stored)
             return {name: each for name, each in stored.models.items() if self._is_usable(each)}
         return {}
 

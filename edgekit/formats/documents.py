@@ -21,7 +21,7 @@ import yaml
 
 from edgekit.backends import Backend, OptionValue
 from edgekit.cache import edition, keep, recall
-from edgekit.errors import UsageError, suggest
+from edgekit.errors import UsageError, require_known_schema, suggest
 from edgekit.formats.text import read_text
 from edgekit.resources import CATALOG
 
@@ -111,6 +111,9 @@ def parse(data: str, path: Path) -> yaml.Node:
 
 
 def build(node: yaml.Node, path: Path, kind: type[T]) -> Document[T]:
+    for key, item in node.value if isinstance(node, yaml.MappingNode) else ():
+        if _is_text(key, "schema") and _is_text(item, r"\d{1,9}"):
+            require_known_schema(path, int(item.value))
     builder = _Builder(path)
     return Document(builder.value(node, kind, ()), path, builder.lines)
 
@@ -129,6 +132,10 @@ def option_value(text: str) -> OptionValue:
 @cache
 def _fields(kind: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
     return {each.encode_name: each for each in msgspec.structs.fields(kind)}
+
+
+def _is_text(node: yaml.Node, pattern: str) -> bool:
+    return isinstance(node, yaml.ScalarNode) and bool(re.fullmatch(pattern, node.value, re.IGNORECASE))
 
 
 def _is_null(node: yaml.Node) -> bool:

@@ -17,7 +17,7 @@ from edgekit.api.lease import LeasedDevice, lease
 from edgekit.catalog import Catalog
 from edgekit.deadline import Deadline
 from edgekit.errors import FarmError
-from edgekit.execution.folder import REPORTS, RESULTS
+from edgekit.execution.folder import REPORTS
 from edgekit.fleet.recovery import await_return
 from edgekit.fleet.visit import Patience
 from edgekit.pytest_plugin import options
@@ -25,6 +25,7 @@ from edgekit.pytest_plugin.assertions import NotJudged, assert_passed
 from edgekit.pytest_plugin.needs import unmet
 from edgekit.pytest_plugin.outcomes import Trial
 from edgekit.reports.merging import with_paths
+from edgekit.resources import RESULTS
 from edgekit.results import DeviceResult, Results
 from edgekit.transport.server import AdbServer
 

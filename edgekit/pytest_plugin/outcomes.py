@@ -4,7 +4,6 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from edgekit.backends import Backend
 from edgekit.errors import EdgekitError, FarmError, Status
 from edgekit.findings import Finding, error, info
 from edgekit.judging.skips import SKIPPED
@@ -14,6 +13,7 @@ from edgekit.reports import terminal
 from edgekit.reports.merging import merged
 from edgekit.reports.text import clipped, printable
 from edgekit.results import Results
+from edgekit.saved import backend_hook
 
 
 class Trial:
@@ -57,7 +57,7 @@ class Trial:
 def results_of(report: Report) -> Results:
     """Of a report that has results attached, or that failed without a device."""
     if attached := getattr(report, ATTACHED, None):
-        return msgspec.json.decode(attached, type=Results, dec_hook=lambda _, name: Backend.custom(name))
+        return msgspec.json.decode(attached, type=Results, dec_hook=backend_hook)
     if report.when not in ("collect", "setup", "call", "teardown"):  # xdist's word for a worker that died
         message = f"The worker died while it ran {printable(report.nodeid)}."
         return Results(1, "error", (error("interrupted", message, "See pytest's output, and run it again."),))

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from edgekit.errors import UsageError
 from edgekit.formats.blob import Blob
 from edgekit.planning.request import Request
-from edgekit.saved import MAX_BYTES, NAME
+from edgekit.resources import RESULTS
+from edgekit.saved import MAX_BYTES
 from edgekit.spec import Spec, Variant
 
 MAX_FILES = 100_000
@@ -73,7 +74,7 @@ class Cargo:
             with contextlib.suppress(UsageError):  # most files are not models
                 for name, companion in request.model(text).companions.items():
                     self._sources[mirrored(path.parent / name)] = companion
-            file = path / NAME if (path / NAME).is_file() else path  # of a baseline, only the results
+            file = path / RESULTS if (path / RESULTS).is_file() else path  # of a baseline, only the results
             name = self.add(file)
             if file.suffix == ".json" and file.is_file() and file.stat().st_size <= MAX_BYTES:
                 self._sources[name] = file.read_bytes()  # it may be the one that this job replaces

@@ -9,8 +9,8 @@ from typing import IO, TypeVar
 
 import msgspec
 
-from edgekit.backends import Backend
 from edgekit.racks.messages import Beat, Message, Piece
+from edgekit.saved import backend_hook
 
 M = TypeVar("M")
 MAX_BYTES = 256 << 20
@@ -62,7 +62,9 @@ class Channel:
             if (size := int.from_bytes(self._read(4))) > MAX_BYTES:
                 raise ValueError(f"a message is larger than {MAX_BYTES >> 20} MB")
             try:
-                message: Message = msgspec.msgpack.decode(self._read(size), type=Message, dec_hook=_backend)
+                message: Message = msgspec.msgpack.decode(
+                    self._read(size), type=Message, dec_hook=backend_hook
+                )
             except (msgspec.DecodeError, RecursionError) as problem:
                 raise ValueError(problem) from None
             if not isinstance(message, Beat):
@@ -98,7 +100,3 @@ class Channel:
             if time.monotonic() - self._heard > self.timeout:
                 self.fell_silent = True
                 return self._give_up()
-
-
-def _backend(_: type, name: object) -> Backend:
-    return Backend.custom(str(name))

@@ -212,7 +212,7 @@ def test_a_wrong_flag(arguments, words):
         ("models:\n  - {path: m.tflite, parts: {encode: cpu}}", "yaml:2: m.tflite has no signature 'encode'"),
         ("models:\n  - {variants: [{soc: Snapdragon 8 Gen 33, path: m.tflite}]}", "Did you mean"),
         ("models:\n  - name: nothing", "has no 'path'"),
-        ("schema: 2\nmodels: [m.tflite]", "'schema' cannot be '2'"),
+        ("schema: 2\nmodels: [m.tflite]", "has schema 2, from a newer edgekit"),
         ("runs: 3", "'models' is missing"),
         ("models:\n\t- m.tflite", "yaml:2: not valid YAML"),
         ("# nothing", "is empty"),
