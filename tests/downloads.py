@@ -69,8 +69,8 @@ def prepare():
             )
     _fetch_models()
     _fetch_language_model()
-    _fetch_conda(LLAMA_CPP, "llama.cpp ==9222 cpu_mkl*")
-    _fetch_conda(LAVAPIPE, "mesa-lavapipe ==26.2.3")
+    fetch_conda(LLAMA_CPP, "llama.cpp ==9222 cpu_mkl*")
+    fetch_conda(LAVAPIPE, "mesa-lavapipe ==26.2.3")
     armnn()
     armnn_for_arm64()
     chromium()
@@ -136,20 +136,20 @@ def _fetch_language_model():
         llama_to_gguf(Path(scratch), Path(scratch, SMOLLM.name)).rename(SMOLLM)
 
 
-def _fetch_conda(prefix, spec):
+def fetch_conda(prefix, spec, platform="linux-64"):
     """From conda-forge, with a client from PyPI. In a process of its own, as its threads outlive the call."""
     program = """
 import asyncio, os, sys, rattler
-async def main(prefix, spec):
+async def main(prefix, spec, platform):
     gateway = rattler.Gateway(default_config=rattler.SourceConfig(sharded_enabled=False))
     system = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], [spec], gateway=gateway, virtual_packages=system)
-    await rattler.install(records, prefix, show_progress=False)
+    records = await rattler.solve(["conda-forge"], [spec], gateway, [platform, "noarch"], virtual_packages=system)
+    await rattler.install(records, prefix, platform=rattler.Platform(platform), show_progress=False)
 asyncio.run(main(*sys.argv[1:]))
 os._exit(0)
 """
     if not (prefix / "complete").exists():
-        subprocess.run([sys.executable, "-c", program, prefix, spec], check=True)
+        subprocess.run([sys.executable, "-c", program, prefix, spec, platform], check=True)
         (prefix / "complete").touch()
 
 
