@@ -13,6 +13,7 @@ import typing
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar, cast
 
@@ -34,8 +35,14 @@ MAX_VALUES = 200_000  # counted with aliases expanded
 MAX_CHARACTERS = 8 << 20  # likewise
 _KEPT = "catalog-1"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_UNIONS = (types.UnionType, typing.Union)
 _BOOLS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 _EXPECTED = {int: "a whole number", float: "a number", bool: "true or false"}
+_PASTED = {
+    r" *\t\s*[^\s#]": ("a tab in its indentation", "Indent with spaces."),
+    r"(\s*-?|[^:#]*:)\xa0": ("a no-break space, as text from a web page has", "Type a plain space there."),
+    r"```": ("Markdown's code fence", "Remove it."),
+}
 
 
 @dataclass(frozen=True)
@@ -96,11 +103,7 @@ def parse(data: str, path: Path) -> yaml.Node:
                 raise UsageError(message, "Put the text in single quotes, with no tag before it.")
         node: yaml.Node | None = yaml.compose(data, _LOADER)
     except yaml.MarkedYAMLError as problem:
-        line = problem.problem_mark.line + 1 if problem.problem_mark else 1
-        raise UsageError(
-            f"{path}:{line}: not valid YAML: {' '.join(filter(None, [problem.context, problem.problem]))}.",
-            "Indent with spaces, start comments with #, and put text with : or \\ in single quotes.",
-        ) from None
+        raise _not_yaml(problem, data, path) from None
     except yaml.reader.ReaderError as problem:
         line = data.count("\n", 0, data.find(chr(problem.character))) + 1
         message = f"{path}:{line}: YAML does not allow the character U+{problem.character:04X}."
@@ -108,6 +111,19 @@ def parse(data: str, path: Path) -> yaml.Node:
     if node is None:
         raise UsageError(f"{path} is empty.", "See docs/spec.md for what it should hold.")
     return node
+
+
+def _not_yaml(problem: yaml.MarkedYAMLError, data: str, path: Path) -> UsageError:
+    """The parser does not say which character it tripped over, and can notice a line late."""
+    line = problem.problem_mark.line + 1 if problem.problem_mark else 1
+    near = list(enumerate(data.splitlines()[:line], 1))[-2:]
+    for (number, text), (form, (what, fix)) in product(reversed(near), _PASTED.items()):
+        if re.match(form, text):
+            return UsageError(f"{path}:{number}: not valid YAML: the line has {what}.", fix)
+    return UsageError(
+        f"{path}:{line}: not valid YAML: {' '.join(filter(None, [problem.context, problem.problem]))}.",
+        "Indent with spaces, start comments with #, and put text with : or \\ in single quotes.",
+    )
 
 
 def build(node: yaml.Node, path: Path, kind: type[T]) -> Document[T]:
@@ -142,6 +158,16 @@ def _is_null(node: yaml.Node) -> bool:
     return bool(node.tag.endswith(":null"))
 
 
+def _is_mapping(kind: Any) -> bool:
+    return typing.get_origin(kind) is dict or hasattr(kind, "__struct_fields__")
+
+
+def _is_collection(kind: Any) -> bool:
+    """Or a union with one."""
+    kinds = typing.get_args(kind) if typing.get_origin(kind) in _UNIONS else (kind,)
+    return any(_is_mapping(each) or typing.get_origin(each) in (tuple, list) for each in kinds)
+
+
 @dataclass
 class _Builder:
     path: Path
@@ -156,7 +182,7 @@ class _Builder:
         if kind in (OptionValue, OptionValue | None):
             text = self.text(node, keys)
             return text if getattr(node, "style", None) else option_value(text)
-        if origin in (types.UnionType, typing.Union):
+        if origin in _UNIONS:
             if _is_null(node) and types.NoneType in arguments:
                 return None
             return self.value(node, self.alternative(node, arguments), keys)
@@ -174,14 +200,10 @@ class _Builder:
     @staticmethod
     def alternative(node: yaml.Node, kinds: tuple[Any, ...]) -> Any:
         """The member of a union that has the node's form."""
-
-        def is_mapping(kind: Any) -> bool:
-            return typing.get_origin(kind) is dict or hasattr(kind, "__struct_fields__")
-
         if isinstance(node, yaml.SequenceNode):
             kinds = (*(kind for kind in kinds if typing.get_origin(kind) in (tuple, list)), *kinds)
         return next(
-            (kind for kind in kinds if is_mapping(kind) == isinstance(node, yaml.MappingNode)), kinds[0]
+            (kind for kind in kinds if _is_mapping(kind) == isinstance(node, yaml.MappingNode)), kinds[0]
         )
 
     def mapping(self, node: yaml.Node, key_kind: Any, item_kind: Any, keys: Keys) -> dict[Any, Any]:
@@ -204,6 +226,12 @@ class _Builder:
             self.lines[(*keys, name)] = key.start_mark.line + 1
             if not _is_null(item):
                 values[fields[name].name] = self.value(item, fields[name].type, (*keys, name))
+            elif not item.value and not _is_collection(fields[name].type):  # a gate must not vanish
+                self.refuse(
+                    key,
+                    f"'{typed}' has no value",
+                    "Give one, in quotes if it begins with #, or remove the key.",
+                )
         for name, each in fields.items():
             if each.required and each.name not in values:
                 self.refuse(node, f"'{name}' is missing", "Add it.")

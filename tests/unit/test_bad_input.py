@@ -1,5 +1,6 @@
 """Each mistake gets exit status 2, its cause and its fix, before any device is looked for."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -193,6 +194,9 @@ def test_a_wrong_flag(arguments, words):
         ('models: ["models\\new.tflite"]', "in double quotes YAML reads"),
         (f"models: [{'m' * 300}.tflite]", "File name too long"),
         ("models: [m.tflite]\nprompt: a\x1bb", "yaml:2: YAML does not allow the character U+001B"),
+        ("models: [m.tflite]\nlimits:\n  p50_ms: ", "yaml:3: 'p50_ms' has no value"),
+        ("schema:\xa01\nmodels: [m.tflite]", "yaml:1: not valid YAML: the line has a no-break space"),
+        ("```yaml\nmodels: [m.tflite]\n```", "yaml:1: not valid YAML: the line has Markdown's code fence"),
         ("models: [m.tflite]\nruns: 010", "yaml:2: 'runs' cannot be '010'. Leave out the leading zero"),
         (
             "models: [m.tflite]\noptions:\n  cpu: {threads: 1}\n  CPU: {}",
@@ -224,7 +228,7 @@ def test_a_wrong_flag(arguments, words):
             "more than 200,000 values",
         ),
     ],
-    ids=range(31),
+    ids=itertools.count(),
 )
 def test_a_wrong_spec(text, words):
     Path("edgekit.yaml").write_text(text)
