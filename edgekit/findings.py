@@ -1,6 +1,7 @@
 """A finding is one thing that edgekit noticed, with the change that would fix it."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -27,6 +28,15 @@ def warning(code: str, message: str, fix: str = "", *evidence: str) -> Finding:
 
 def info(code: str, message: str, fix: str = "", *evidence: str) -> Finding:
     return Finding(code, "info", message, fix, evidence)
+
+
+def gravity(finding: Finding) -> int:
+    """For sorting: an error is the least."""
+    return get_args(Severity).index(finding.severity)
+
+
+def errors_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: each.severity != "error")
 
 
 def is_farm_fault(finding: Finding) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from edgekit.backends import Backend, BackendDescriptor, BackendKind, OptionValue
 from edgekit.errors import EXIT_STATUS, Status
 from edgekit.facts import Battery, Facts, Thermal
-from edgekit.findings import Finding
+from edgekit.findings import Finding, errors_first
 from edgekit.manifest import Manifest
 
 Verdict = Literal["proven", "partial", "fell_back", "unknown"]
@@ -239,7 +239,7 @@ class Run(Struct, frozen=True):
 
     def concluded(self, findings: Iterable[Finding]) -> "Run":
         """With these findings before its own, and the status that they mean."""
-        ordered = sorted((*findings, *self.findings), key=lambda each: each.severity != "error")
+        ordered = errors_first((*findings, *self.findings))
         errors = [each.code for each in ordered if each.severity == "error"]
         status = "error" if "no-space" in errors else "failed" if errors else "passed"
         return msgspec.structs.replace(self, status=status, findings=tuple(ordered))

@@ -21,7 +21,7 @@ from edgekit.planning.request import read_request
 from edgekit.racks.cargo import TEST, Cargo, mirrored
 from edgekit.racks.hosts import read_hosts
 from edgekit.racks.messages import Order
-from edgekit.racks.visit import Visit
+from edgekit.racks.visit import HostVisit
 from edgekit.reports.merging import merged
 from edgekit.resources import DEFAULT_OUT
 from edgekit.results import Results
@@ -76,7 +76,7 @@ def farm(
         )
         recording.begin()
         finished = recording.add if pytest is None else None
-        visits = [Visit(host, order, folder, context.progress, finished) for host in rack]
+        visits = [HostVisit(host, order, folder, context.progress, finished) for host in rack]
         try:
             _run_all(visits, {blob.sha256: blob for blob in blobs.values()})
         except BaseException:
@@ -111,7 +111,7 @@ def _packed(
     return cargo
 
 
-def _run_all(visits: list[Visit], blobs: dict[str, Blob]) -> None:
+def _run_all(visits: list[HostVisit], blobs: dict[str, Blob]) -> None:
     with ThreadPoolExecutor(len(visits)) as pool:
         futures = {pool.submit(visit.run, blobs) for visit in visits}
         try:
@@ -132,7 +132,7 @@ def _portable(argument: str) -> str:
     return Path(os.path.relpath(path)).as_posix() + mark + test if is_ours else argument
 
 
-def _parts(visits: list[Visit]) -> list[Results]:
+def _parts(visits: list[HostVisit]) -> list[Results]:
     """By host and then by serial, whichever finished first."""
     return [
         part
@@ -141,7 +141,7 @@ def _parts(visits: list[Visit]) -> list[Results]:
     ]
 
 
-def _gaps(visits: list[Visit], serials: Iterable[str]) -> Iterator[Results]:
+def _gaps(visits: list[HostVisit], serials: Iterable[str]) -> Iterator[Results]:
     """A job that missed a device that was named, or ran on none, is never green."""
     found, parts = {each.serial for visit in visits for each in visit.phones}, _parts(visits)
     for serial in serials:

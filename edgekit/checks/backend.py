@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 
 from edgekit.checks.environment import check_environment
+from edgekit.checks.faults import ordered
 from edgekit.checks.linking import check_linking
 from edgekit.checks.mediatek import check_mediatek
 from edgekit.checks.model import check_model, check_size
 from edgekit.checks.platform import check_platform
 from edgekit.checks.qualcomm import check_qualcomm
 from edgekit.checks.releases import check_releases
-from edgekit.checks.subject import Subject, ordered
+from edgekit.checks.subject import Subject
 from edgekit.findings import Finding
 from edgekit.formats.model import Model
 

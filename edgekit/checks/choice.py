@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from edgekit.checks.subject import listed
+from edgekit.checks.faults import listed
 from edgekit.facts import system_and_cpu
 from edgekit.findings import Finding, info
 from edgekit.runtimes.inventory import Library

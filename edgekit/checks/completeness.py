@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from edgekit.catalog.rules import matches
 from edgekit.catalog.runtimes import Package, Runtime
+from edgekit.checks.faults import listed
 from edgekit.checks.qualcomm import goes_with_given_backend
-from edgekit.checks.subject import Subject, listed
+from edgekit.checks.subject import Subject
 from edgekit.findings import Finding, error, info
 from edgekit.formats.model import Model
 from edgekit.manifest import ManifestBackend
@@ -52,15 +53,7 @@ def _findings(
 ) -> Iterator[Finding]:
     needer, by_code = f"{runtime.title} on the {entry.backend}", dict[str, list[str]]()
     for name in missing:
-        is_hexagon = name.endswith(("Stub.so", "Skel.so"))
-        code = (
-            "hexagon-libs"
-            if is_hexagon
-            else "dispatch-missing"
-            if "libLiteRt" in name and "_" in name
-            else ""
-        )
-        by_code.setdefault(code or "missing-library", []).append(name)
+        by_code.setdefault(_code_for_missing(name), []).append(name)
     for code, names in by_code.items():
         source = "the runtime's own release" if code == "dispatch-missing" else "the vendor's SDK"
         yield error(code, f"{needer} needs {listed(names, 8)}.", f"Add each with --libs, from {source}.")
@@ -69,3 +62,9 @@ def _findings(
     if added:
         packages = listed(str(each.origin) for each in added if isinstance(each.origin, Package))
         yield info("from-catalog", f"{needer} takes {listed(each.name for each in added)} from {packages}.")
+
+
+def _code_for_missing(name: str) -> str:
+    if name.endswith(("Stub.so", "Skel.so")):
+        return "hexagon-libs"
+    return "dispatch-missing" if "libLiteRt" in name and "_" in name else "missing-library"

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from functools import cache
 
 from edgekit.catalog.rules import SystemLibrary, matches
+from edgekit.checks.faults import Faults, listed
 from edgekit.checks.platform import require_level
-from edgekit.checks.subject import Faults, Subject, listed
+from edgekit.checks.subject import Subject
 from edgekit.findings import Finding, info
 from edgekit.formats.elf import Elf
 from edgekit.runtimes.inventory import Library

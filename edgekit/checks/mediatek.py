@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from edgekit.catalog.rules import Adapter
-from edgekit.checks.subject import Subject, numbers
+from edgekit.checks.subject import Subject
+from edgekit.checks.versions import numbers
 from edgekit.findings import Finding, error, info, warning
 from edgekit.formats.model import Model
 

@@ -1,7 +1,8 @@
 """Each file on its own against the platform: what the linker looks at before it looks for anything else."""
 
 from edgekit.catalog.rules import matches
-from edgekit.checks.subject import Faults, Subject
+from edgekit.checks.faults import Faults
+from edgekit.checks.subject import Subject
 from edgekit.findings import Finding
 from edgekit.formats.elf import NOT_ELF, Elf
 from edgekit.runtimes.inventory import Library

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from edgekit.catalog.rules import matches
-from edgekit.checks.subject import Subject, listed, numbers
+from edgekit.checks.faults import listed
+from edgekit.checks.subject import Subject
+from edgekit.checks.versions import numbers
 from edgekit.findings import Finding, Severity, error, info, warning
 from edgekit.formats.model import Model
 from edgekit.runtimes.inventory import Library

@@ -5,8 +5,10 @@ from itertools import combinations
 
 from edgekit.catalog.rules import Release, matches
 from edgekit.catalog.runtimes import Package
+from edgekit.checks.faults import listed
 from edgekit.checks.qualcomm import build_of, sdk_build
-from edgekit.checks.subject import Subject, listed, numbers
+from edgekit.checks.subject import Subject
+from edgekit.checks.versions import numbers
 from edgekit.findings import Finding, error, info, warning
 from edgekit.formats.model import Model
 from edgekit.runtimes.inventory import Library

@@ -15,8 +15,7 @@ from edgekit.execution.timer import Timer
 from edgekit.findings import Finding, error, warning
 from edgekit.formats.model import Node
 from edgekit.formats.record import Record
-from edgekit.judging import findings as words
-from edgekit.judging import profile
+from edgekit.judging import profile, wording
 from edgekit.judging.accuracy import summarise
 from edgekit.judging.assignment import refusal_in
 from edgekit.judging.failures import explain
@@ -57,7 +56,7 @@ class Attempt:
         shown = self._runtime.evidence.emulated
         emulated = self._run.emulated or bool(shown and re.search(shown, outcome.log))
         self._run = replace(measured(self._run, outcome.record), log=log, emulated=emulated)
-        self._findings += words.ignored_options(outcome.record)
+        self._findings += wording.ignored_options(outcome.record)
         if not outcome.completed:
             self._findings += self._buffer_findings() + self._with_shapes(self._refusal(outcome))
             return
@@ -107,7 +106,7 @@ class Attempt:
         self._run = replace(self._run, placement=placement, cold_load_ms=cold_ms, warm_load_ms=warm_ms)
         if not placed:
             self._findings += self._with_shapes(explain(log, self._job.catalog.signatures))
-        verdicts = words.placement_findings(self._backend, placement, placed, session.limits.min_delegated)
+        verdicts = wording.placement_findings(self._backend, placement, placed, session.limits.min_delegated)
         told = {each.code for each in verdicts}
         self._findings = [each for each in self._findings if each.code not in told] + verdicts
         return placed
@@ -118,7 +117,7 @@ class Attempt:
         shapes = self._shape_findings() if vague else []
         guessed = self._job.inputs(self._model).guessed
         if not shapes and guessed and [each.code for each in causes] == ["run-failed"]:
-            shapes = [words.guessed_shape(guessed)]
+            shapes = [wording.guessed_shape(guessed)]
         return shapes + [each for each in causes if not (shapes and each.code == "dynamic-shape")]
 
     def _shape_findings(self) -> list[Finding]:
@@ -135,7 +134,7 @@ class Attempt:
             hopeless or inputs.guessed
         ):
             return []
-        return [words.dynamic_shape(self._backend, hopeless or inputs.guessed, not hopeless)]
+        return [wording.dynamic_shape(self._backend, hopeless or inputs.guessed, not hopeless)]
 
     def _buffer_findings(self) -> list[Finding]:
         forced = self._model.buffer_type
@@ -167,7 +166,7 @@ class Attempt:
         else:
             accuracy = self._against_reference(outputs, reference, known)
         can_diagnose = not (expected or model.reference or diagnosis.is_wanted(session))
-        self._findings += words.accuracy_findings(self._backend, accuracy, can_diagnose)
+        self._findings += wording.accuracy_findings(self._backend, accuracy, can_diagnose)
         self._run = replace(self._run, accuracy=accuracy)
 
     def _against_reference(self, outputs: Outputs, reference: Outputs, known: Accuracy | None) -> Accuracy:

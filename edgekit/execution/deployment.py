@@ -12,11 +12,11 @@ from edgekit.backends import Backend
 from edgekit.catalog.runtimes import Package
 from edgekit.checks.backend import check_backend
 from edgekit.errors import EdgekitError, Status, UsageError
-from edgekit.execution.checking import Subjects
 from edgekit.execution.command import REFERENCE, Command, CommandBuilder
 from edgekit.execution.job import Job
+from edgekit.execution.subjects import Subjects
 from edgekit.facts import Facts
-from edgekit.findings import Finding
+from edgekit.findings import Finding, errors_first
 from edgekit.formats.blob import Blob
 from edgekit.manifest import Manifest, ManifestBackend, ManifestModel
 from edgekit.once import Once
@@ -137,7 +137,7 @@ class Deployment:
             doubts = check_backend(subject, file, entry.env)
             findings = [each for each in doubts if each.severity != "info"] + findings
         if any(each.severity == "error" for each in findings):
-            return Candidate(entry, sorted(findings, key=lambda each: each.severity != "error"), "failed")
+            return Candidate(entry, errors_first(findings), "failed")
         command = CommandBuilder(job, self._store, model, entry, bundle, name).build(self._facts.build)
         self._commands.append(command)
         origin = next(iter(libraries.origins.values()))

@@ -9,8 +9,7 @@ from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
 from edgekit.findings import Finding, error, warning
 from edgekit.formats.record import Record
-from edgekit.judging import findings as words
-from edgekit.judging import reported
+from edgekit.judging import reported, wording
 from edgekit.judging.failures import explain
 from edgekit.judging.measurements import measured
 from edgekit.judging.placement import is_placed
@@ -43,7 +42,7 @@ def attempt_reported(session: Session, entry: ManifestBackend, run: Run, timer: 
 
     placement = reported.placement_in_log(backend, outcome.log, runtime.evidence)
     placed = is_placed(placement, session.limits.min_delegated)
-    verdicts = words.placement_findings(backend, placement, placed, session.limits.min_delegated)
+    verdicts = wording.placement_findings(backend, placement, placed, session.limits.min_delegated)
     causes = [] if placed else explain(outcome.log, job.catalog.signatures)
     findings += [each for each in causes if each.code not in {told.code for told in verdicts}] + verdicts
 
@@ -71,14 +70,8 @@ def _answer(session: Session, outcome: Outcome) -> str | None:
 
 def _with_load_times(session: Session, outcome: Outcome, run: Run) -> Run:
     def load_ms(record: Record) -> float | None:
-        return next(
-            iter(
-                reported.figures_in(record, "", session.job.catalog.runtime(run.runtime).report).get(
-                    "load_ms", []
-                )
-            ),
-            None,
-        )
+        figures = reported.figures_in(record, "", session.job.catalog.runtime(run.runtime).report)
+        return next(iter(figures.get("load_ms", [])), None)
 
     if outcome.cache == "used":
         cold = Record.parse(session.launcher.read(outcome.folder, "cold.jsonl"))

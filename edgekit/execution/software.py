@@ -9,9 +9,8 @@ from edgekit.results import Run
 
 def possible_drivers(run: Run) -> tuple[str, ...]:
     """Those that a run on a GPU may have used, unless it is known already that software did the work."""
-    is_gpu = (
-        Backend.GPU in run.backend.lower() or run.kind == BackendKind.OPENCL
-    )  # also a name such as WebGPU
+    # A custom name such as WebGPU counts too.
+    is_gpu = Backend.GPU in run.backend.lower() or run.kind == BackendKind.OPENCL
     if not (is_gpu and run.placement) or run.emulated:
         return ()
     return ("vulkan",) if run.kind in (BackendKind.WEBGPU, BackendKind.VULKAN) else ("vulkan", "opencl")

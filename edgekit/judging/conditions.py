@@ -61,7 +61,6 @@ def distrust(run: Run) -> str | None:
         return "the backend is emulated"
     if run.conditions and run.conditions.hot:
         return "the device was hot"
-    # Results of an earlier release have samples, and no conditions.
     return "the times are noisy" if (run.conditions and run.conditions.noisy) or noise(run)[1] else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from edgekit.findings import Finding, error, warning
+from edgekit.findings import Finding, error, errors_first, warning
 from edgekit.judging.limits import SPEEDS
 from edgekit.results import Gate, Run
 
@@ -16,7 +16,7 @@ def with_gates(run: Run, gates: Sequence[Gate]) -> Run:
     """In place of any that it had. Its status stays: that says whether the backend works."""
     own = (each for each in run.findings if each.code not in _CODES)
     found = (_finding(gate, run.emulated) for gate in gates if gate.status != "passed")
-    findings = sorted((*own, *found), key=lambda each: each.severity != "error")
+    findings = errors_first((*own, *found))
     return replace(run, gates=tuple(gates), findings=tuple(findings))
 
 

@@ -53,9 +53,8 @@ def generation(figures: Figures) -> Generation | None:
     )
     first_token_ms = middle.get("first_token_ms")
     if first_token_ms is None and prefill and prefill_rate and decode_rate:
-        first_token_ms = round(
-            1000 * (prefill / prefill_rate + 1 / decode_rate), 3
-        )  # as LiteRT-LM defines it
+        # As LiteRT-LM defines it.
+        first_token_ms = round(1000 * (prefill / prefill_rate + 1 / decode_rate), 3)
     return Generation(first_token_ms, prefill, prefill_rate, decode, decode_rate)
 
 

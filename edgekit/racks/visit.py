@@ -39,7 +39,7 @@ _BANNER_LINES = 1000
 _SSH_FAILED = 255
 
 
-class Visit:
+class HostVisit:
     def __init__(
         self,
         host: Host,

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from edgekit.checks.subject import ordered
+from edgekit.checks.faults import ordered
 from edgekit.errors import Status
-from edgekit.execution.checking import Subjects
+from edgekit.execution.subjects import Subjects
 from edgekit.facts import Facts
-from edgekit.findings import Finding
+from edgekit.findings import Finding, gravity
 from edgekit.results import CheckedFile, DeviceResult, Drop, Ladder, Step, Transfer, worst
 from edgekit.runtimes.inventory import Library
 from edgekit.transport import Device
@@ -101,13 +101,7 @@ def _excused(ladder: Ladder, findings: list[Finding]) -> tuple[Ladder, list[Find
 
 def _once_each(static: list[Finding], live: list[Finding]) -> list[Finding]:
     """A log's findings keep the order that they have: their most specific cause is first already."""
-    return sorted(
-        ordered(static) + [each for each in dict.fromkeys(live) if each not in static], key=_gravity
-    )
-
-
-def _gravity(finding: Finding) -> int:
-    return ("error", "warning", "info").index(finding.severity)
+    return sorted(ordered(static) + [each for each in dict.fromkeys(live) if each not in static], key=gravity)
 
 
 def _distinct(survey: Survey) -> list[Library]:

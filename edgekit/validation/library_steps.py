@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from edgekit import templates
+from edgekit.checks.faults import listed
 from edgekit.checks.linking import is_python_module
 from edgekit.checks.mediatek import bytecode_major, other_major
 from edgekit.checks.releases import releases_of
-from edgekit.checks.subject import Subject, listed, numbers
+from edgekit.checks.subject import Subject
+from edgekit.checks.versions import numbers
 from edgekit.facts import Capability
 from edgekit.findings import Finding, error
 from edgekit.formats.record import Load, Record

@@ -12,8 +12,8 @@ from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
 from edgekit.execution.launch import Launcher
 from edgekit.judging.failures import explain, judge_failure
-from edgekit.judging.findings import placement_findings
 from edgekit.judging.placement import is_placed, judge_placement
+from edgekit.judging.wording import placement_findings
 from edgekit.manifest import ManifestBackend
 from edgekit.planning.planner import plan_manifest
 from edgekit.spec import Limits, ModelSpec

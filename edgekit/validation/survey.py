@@ -7,10 +7,11 @@ from edgekit.catalog.runtimes import Runtime
 from edgekit.checks.backend import check_files, check_npu
 from edgekit.checks.choice import choose
 from edgekit.checks.completeness import complete
+from edgekit.checks.faults import ordered
 from edgekit.checks.model import check_container, check_size
-from edgekit.checks.subject import Subject, ordered
+from edgekit.checks.subject import Subject
 from edgekit.errors import EdgekitError
-from edgekit.execution.checking import Subjects
+from edgekit.execution.subjects import Subjects
 from edgekit.facts import Facts
 from edgekit.findings import Finding, info, warning
 from edgekit.formats.archive import BadArchive
