@@ -24,7 +24,7 @@ from edgekit.formats.model import Model
 from edgekit.formats.model_file import read_for_checks
 from edgekit.planning.request import read_request
 from edgekit.reports.bug_report import BugReport
-from edgekit.resources import DEFAULT_OUT
+from edgekit.resources import DEFAULT_VALIDATE_OUT
 from edgekit.results import DeviceResult, Results
 from edgekit.runtimes.cache import PackageCache
 from edgekit.spec import Settings
@@ -66,7 +66,7 @@ def validate(
     `libs` are paths, or drops to compare: by label, or as `LABEL=PATH`. Files are written only with `out`,
     `bundle` or a device. Bad input raises UsageError; a damaged library or archive is a finding.
     """
-    folder = OutFolder(Path(out or Path(DEFAULT_OUT, "validate")))
+    folder = OutFolder(Path(out or DEFAULT_VALIDATE_OUT))
     with contextlib.ExitStack() as stack:
         recording = stack.enter_context(Recording(folder))
         context = Context(

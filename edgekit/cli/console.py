@@ -5,24 +5,33 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import NoReturn
 
 import click
 from rich import progress as bars
 from rich.console import Console, RenderableType
+from rich.text import Text
 
 from edgekit.errors import EdgekitError, FarmError
 from edgekit.progress import Progress
-from edgekit.reports import terminal
+from edgekit.reports.terminal.deployment import deployment
+from edgekit.reports.terminal.findings import finding, findings, verdict
+from edgekit.reports.terminal.layout import Prose
 from edgekit.reports.text import plain, size
 from edgekit.results import Results
 
 _INTERRUPTED = 130
+View = Callable[[Results], RenderableType]
 
 
 def run(
-    work: Callable[[Progress], Results], show: Callable[[Results], RenderableType], as_json: bool
+    work: Callable[[Progress], Results],
+    show: View,
+    as_json: bool,
+    ending: Callable[[Results], Text] | None = None,
 ) -> NoReturn:
+    """The findings are printed between `show` and `ending`."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job winds down like Ctrl-C
     out, err = _console(stderr=False), _console(stderr=True)
     live = _Live(err) if err.is_interactive else None
@@ -40,9 +49,8 @@ def run(
         if as_json:
             click.echo(results.to_json(), nl=False)
         else:
-            out.print(show(results))
-            for line in terminal.findings(results):
-                out.print(line, soft_wrap=not out.is_terminal)
+            below = [*findings(results), *([ending(results)] if ending else [])]
+            out.print(show(results), *map(Prose, below), crop=False)
     except OSError as problem:
         sys.stdout = None  # or Python would try to flush it again as it exits
         _give_up(
@@ -51,11 +59,16 @@ def run(
     sys.exit(results.exit_status)
 
 
+def run_job(work: Callable[[Progress], Results], out: str, as_json: bool) -> NoReturn:
+    """For the commands that run models and leave reports in `out`."""
+    run(work, partial(deployment, out=out), as_json, partial(verdict, out=out))
+
+
 def _give_up(problem: EdgekitError, console: Console, as_json: bool, status: int | None = None) -> NoReturn:
     results = Results(1, problem.status, (problem.finding,))
     if as_json:
         click.echo(results.to_json(), nl=False)
-    console.print(terminal.finding(problem.finding), soft_wrap=not console.is_terminal)
+    console.print(Prose(finding(problem.finding)), crop=False)
     sys.exit(status or results.exit_status)
 
 

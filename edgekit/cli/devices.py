@@ -19,9 +19,9 @@ def devices(as_json: bool, **arguments: Any) -> None:
     """
     from edgekit.api import devices as api
     from edgekit.cli.console import run
-    from edgekit.reports import terminal
+    from edgekit.reports.terminal import listings
 
-    run(lambda _: api.devices(**arguments), terminal.devices, as_json)
+    run(lambda _: api.devices(**arguments), listings.devices, as_json)
 
 
 @click.command()
@@ -40,9 +40,9 @@ def probe(as_json: bool, **arguments: Any) -> None:
     """
     from edgekit.api import devices as api
     from edgekit.cli.console import run
-    from edgekit.reports import terminal
+    from edgekit.reports.terminal import capabilities
 
-    run(lambda progress: api.probe(progress=progress, **arguments), terminal.probe, as_json)
+    run(lambda progress: api.probe(progress=progress, **arguments), capabilities.probe, as_json)
 
 
 @click.command()
@@ -56,6 +56,6 @@ def clean(as_json: bool, **arguments: Any) -> None:
     """
     from edgekit.api import devices as api
     from edgekit.cli.console import run
-    from edgekit.reports import terminal
+    from edgekit.reports.terminal import listings
 
-    run(lambda progress: api.clean(progress=progress, **arguments), terminal.cleaned, as_json)
+    run(lambda progress: api.clean(progress=progress, **arguments), listings.cleaned, as_json)

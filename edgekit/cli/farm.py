@@ -1,6 +1,5 @@
 """farm."""
 
-from functools import partial
 from typing import Any
 
 import click
@@ -53,8 +52,10 @@ def farm(hosts: str, target: tuple[str, ...], as_json: bool, **arguments: Any) -
       edgekit farm hosts.yaml --select soc.vendor=qualcomm -- tests -k speed
     """
     from edgekit.api import farm as api
-    from edgekit.cli.console import run
-    from edgekit.reports import terminal
+    from edgekit.cli.console import run_job
 
-    show = partial(terminal.deployment, out=arguments["out"])
-    run(lambda progress: api.farm(hosts, target, progress=progress, **scoped(arguments)), show, as_json)
+    run_job(
+        lambda progress: api.farm(hosts, target, progress=progress, **scoped(arguments)),
+        arguments["out"],
+        as_json,
+    )

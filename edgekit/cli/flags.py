@@ -30,10 +30,11 @@ class Reporting(Sectioned):
             return super().parse_args(context, arguments)
         except click.UsageError as problem:
             from edgekit.api.recording import record_refusal
+            from edgekit.resources import DEFAULT_OUT, DEFAULT_VALIDATE_OUT
 
             lenient = click.Context(self, resilient_parsing=True, ignore_unknown_options=True)
             found = self.make_parser(lenient).parse_args(given)[0].get("out")
-            default = "edgekit-out/validate" if self.name == "validate" else "edgekit-out"
+            default = DEFAULT_VALIDATE_OUT if self.name == "validate" else DEFAULT_OUT
             record_refusal(found if isinstance(found, str) else default, problem.format_message())
             raise
 

@@ -39,11 +39,13 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
 
     hashes.begin(() if arguments["verify"] else map(Path, target))  # while the rest is imported
     from edgekit.api import models
-    from edgekit.cli.console import run
-    from edgekit.reports import terminal
+    from edgekit.cli.console import run_job
 
-    show = partial(terminal.deployment, out=arguments["out"])
-    run(lambda progress: models.deploy(target, progress=progress, **scoped(arguments)), show, as_json)
+    run_job(
+        lambda progress: models.deploy(target, progress=progress, **scoped(arguments)),
+        arguments["out"],
+        as_json,
+    )
 
 
 @click.command(cls=flags.Reporting)
@@ -57,11 +59,9 @@ def demo(as_json: bool, **arguments: Any) -> None:
       edgekit demo
     """
     from edgekit.api import models
-    from edgekit.cli.console import run
-    from edgekit.reports import terminal
+    from edgekit.cli.console import run_job
 
-    show = partial(terminal.deployment, out=arguments["out"])
-    run(lambda progress: models.demo(progress=progress, **scoped(arguments)), show, as_json)
+    run_job(lambda progress: models.demo(progress=progress, **scoped(arguments)), arguments["out"], as_json)
 
 
 @click.command(cls=flags.Sectioned)
@@ -80,9 +80,9 @@ def plan(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """
     from edgekit.api import models
     from edgekit.cli.console import run
-    from edgekit.reports import terminal
+    from edgekit.reports.terminal import listings
 
-    show = partial(terminal.plan, out=arguments["out"])
+    show = partial(listings.plan, out=arguments["out"])
     run(lambda progress: models.plan(target, progress=progress, **scoped(arguments)), show, as_json)
 
 

@@ -22,13 +22,14 @@ def report(results: tuple[str, ...], out: str, as_json: bool) -> None:
 
     from edgekit.api import report as api
     from edgekit.cli.console import run
-    from edgekit.reports import terminal, validation
+    from edgekit.reports.terminal.deployment import deployed
+    from edgekit.reports.terminal.findings import verdict
+    from edgekit.reports.terminal.validation import validated
     from edgekit.results import Results
 
     def show(whole: Results) -> Group:
         devices = whole.devices or ()
-        deployed = (terminal.deployed(each) for each in devices if not each.drops)
-        validated = validation.validated([each for each in devices if each.drops])
-        return Group(*deployed, validated, "", terminal.verdict(whole, out))
+        runs = (deployed(each, out) for each in devices if not each.drops)
+        return Group(*runs, validated([each for each in devices if each.drops], out))
 
-    run(lambda _: api.report(results, out=out), show, as_json)
+    run(lambda _: api.report(results, out=out), show, as_json, lambda whole: verdict(whole, out))

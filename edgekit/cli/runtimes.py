@@ -34,9 +34,9 @@ def list_runtimes(catalog: tuple[str, ...], as_json: bool) -> None:
     """
     from edgekit.api import runtimes as api
     from edgekit.cli.console import run
-    from edgekit.reports import terminal
+    from edgekit.reports.terminal import listings
 
-    run(lambda _: api.list_runtimes(catalog=catalog or ()), terminal.runtimes, as_json)
+    run(lambda _: api.list_runtimes(catalog=catalog or ()), listings.runtimes, as_json)
 
 
 @runtimes.command()
@@ -69,11 +69,11 @@ def fetch(name: str, backends: tuple[str, ...], as_json: bool, **arguments: Any)
     """
     from edgekit.api import runtimes as api
     from edgekit.cli.console import run
-    from edgekit.reports import terminal
+    from edgekit.reports.terminal import listings
 
     names = [each for text in backends for each in text.split(",")]
     run(
         lambda progress: api.fetch_runtime(name, backends=names, progress=progress, **arguments),
-        terminal.packages,
+        listings.packages,
         as_json,
     )

@@ -92,6 +92,14 @@ def validate(as_json: bool, **arguments: Any) -> None:
     """
     from edgekit.api import validate as api
     from edgekit.cli.console import run
-    from edgekit.reports.validation import validation
+    from edgekit.reports.terminal import validation
+    from edgekit.reports.terminal.findings import verdict
+    from edgekit.resources import DEFAULT_VALIDATE_OUT
 
-    run(lambda progress: api.validate(progress=progress, **arguments), validation, as_json)
+    out = arguments["out"] or DEFAULT_VALIDATE_OUT
+    run(
+        lambda progress: api.validate(progress=progress, **arguments),
+        lambda results: validation.validated(results.devices or (), out),
+        as_json,
+        lambda results: verdict(results, out if arguments["out"] or validation.has_logs(results) else None),
+    )

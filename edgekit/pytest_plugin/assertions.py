@@ -2,7 +2,7 @@
 
 from edgekit.backends import Backend
 from edgekit.findings import Finding
-from edgekit.reports import terminal
+from edgekit.reports.terminal.findings import findings
 from edgekit.results import Results
 
 
@@ -51,4 +51,4 @@ def assert_finding(results: Results, code: str) -> Finding:
 
 
 def explained(headline: str, results: Results) -> str:
-    return "\n".join([headline, *(each.plain for each in terminal.findings(results))]).strip()
+    return "\n".join([headline, *(each.plain for each in findings(results))]).strip()

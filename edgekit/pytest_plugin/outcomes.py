@@ -9,8 +9,8 @@ from edgekit.findings import Finding, error, info
 from edgekit.judging.skips import SKIPPED
 from edgekit.pytest_plugin.assertions import NotJudged, NotPassed, explained
 from edgekit.pytest_plugin.recorder import ATTACHED, Report
-from edgekit.reports import terminal
 from edgekit.reports.merging import merged
+from edgekit.reports.terminal.findings import finding
 from edgekit.reports.text import clipped, printable
 from edgekit.results import Results
 from edgekit.saved import backend_hook
@@ -37,7 +37,7 @@ class Trial:
             _as_error(report, str(problem))
         elif isinstance(problem, FarmError):
             status, own = problem.status, [problem.finding]
-            _as_error(report, terminal.finding(problem.finding).plain)
+            _as_error(report, finding(problem.finding).plain)
         elif report.failed and isinstance(problem, EdgekitError):
             status, own = problem.status, [problem.finding]
         elif report.failed and not (isinstance(problem, NotPassed) and whole.status == "failed"):

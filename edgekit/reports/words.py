@@ -46,6 +46,10 @@ def not_tried(device: DeviceResult) -> list[str]:
     return list(dict.fromkeys(reasons))
 
 
+def backend(run: Run, with_runtime: bool) -> str:
+    return f"{run.runtime} {run.backend}" if with_runtime else run.backend
+
+
 def status(run: Run) -> Status:
     return worst([run.status, *(gate.status for gate in run.gates)])
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from edgekit.backends import BackendDescriptor, BackendKind
 from edgekit.facts import Battery, Build, Capability, Cluster, Cpu, Facts, Soc, Thermal
 from edgekit.probing.drivers import BUFFERS, DRIVERS
-from edgekit.reports.capabilities import matrix, report
+from edgekit.reports.terminal.capabilities import matrix, report
 
 GPU = BackendDescriptor(
     BackendKind.OPENCL, "Adreno 750", 6 * 10**9, details={"fp16": True, "extensions": ["a", "b"]}

@@ -1,4 +1,4 @@
-"""junit.xml, summary.md and the terminal's table."""
+"""junit.xml and summary.md, and what every report leaves out."""
 
 import io
 import subprocess
@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from edgekit.findings import error, warning
-from edgekit.reports import terminal
 from edgekit.reports.files import render
+from edgekit.reports.terminal.deployment import deployment
 from edgekit.results import Gate, Results
 from tests.downloads import ROOT
 from tests.junit_schema import valid_junit
@@ -144,22 +144,8 @@ def test_the_summary_fits_githubs_limit_and_keeps_the_worst():
 
 def in_the_terminal(results):
     console = Console(file=io.StringIO(), width=200)
-    console.print(terminal.deployment(results, "out"))
+    console.print(deployment(results, "out"))
     return console.file.getvalue()
-
-
-def test_the_terminal_shows_gates_marks_and_history():
-    shown = in_the_terminal(Results.of([replace(everything(), resumed=True)]))
-    rows = [" ".join(line.split()) for line in shown.splitlines()]
-    assert {
-        "phone on rack-a One, SM8650, android-arm64, retried once, resumed",
-        "npu failed, hot 27/29 nodes 48.2 dB 4.000 12 30.0 MB",
-        "cpu inconclusive, noisy proven 31.000 93 30.0 MB",
-        "npu: gates: p50_ms failed, memory_mb passed",
-        "npu: waited 12 s to cool, 38 °C before and 71 °C after, throttling: moderate, pinned to CPU 6,7",
-        "npu: sustained for 10 min: 4.00 ms in the first 60 s, 5.85 ms in the last (+46%)",
-    } <= set(rows)
-    assert rows[-2:] == ["report: out/report.html", "failed: out/results.json"]
 
 
 def test_an_emulators_times_are_nowhere():

@@ -1,9 +1,10 @@
-"""What `compare` found, for a terminal."""
+"""What `compare` found."""
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from edgekit.reports.terminal import STYLES, heading, table
+from edgekit.reports import words
+from edgekit.reports.terminal.layout import STYLES, heading, table
 from edgekit.results import Gate, Results, Run
 
 _COLUMNS = ("model", "on", "gate", ">old", ">new", ">slower by", "95% interval", "result")
@@ -12,7 +13,7 @@ _COLUMNS = ("model", "on", "gate", ">old", ">new", ">slower by", "95% interval",
 def comparison(results: Results) -> RenderableType:
     parts: list[RenderableType] = []
     for device in results.devices or ():
-        parts.append(heading(device))
+        parts += ["", heading(device)]
         several = len({run.runtime for run in device.runs or ()}) > 1
         if rows := [_row(run, gate, several) for run in device.runs or () for gate in run.gates]:
             parts.append(table(_COLUMNS, rows))
@@ -21,21 +22,16 @@ def comparison(results: Results) -> RenderableType:
             parts.append(table(("changed", "old", "new"), changed))
         elif device.changes is not None and not device.runs:
             parts.append(Text("  Nothing has changed."))
-        parts.append("")
-    return Group(*parts, _status(results.status))
+    return Group(*parts)
 
 
 def _row(run: Run, gate: Gate, with_runtime: bool) -> tuple[object, ...]:
     return (
         run.model,
-        f"{run.runtime} {run.backend}" if with_runtime else run.backend,
+        words.backend(run, with_runtime),
         gate.name,
         *(each and f"{each:.4g}" for each in (gate.baseline, gate.value)),
         None if gate.change is None else f"{gate.change:+.1%}",
         gate.interval and " to ".join(f"{each:+.1%}" for each in gate.interval),
-        _status(gate.status),
+        Text(gate.status, STYLES[gate.status]),
     )
-
-
-def _status(status: str) -> Text:
-    return Text(status, STYLES.get(status, "yellow"))

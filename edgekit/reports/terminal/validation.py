@@ -8,21 +8,17 @@ from rich.text import Text
 
 from edgekit.reports import words
 from edgekit.reports.cases import own_run
-from edgekit.reports.terminal import STYLES, heading, table
-from edgekit.reports.text import joined, plain
+from edgekit.reports.terminal.layout import heading, note, path, table
+from edgekit.reports.text import counted, joined, plain
 from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, Step, StepName
 
 _STEPS = get_args(StepName)
 
 
-def validation(results: Results) -> RenderableType:
-    return Group(validated(results.devices or ()), "", Text(results.status, f"bold {STYLES[results.status]}"))
-
-
-def validated(devices: Sequence[DeviceResult]) -> RenderableType:
+def validated(devices: Sequence[DeviceResult], out: str) -> RenderableType:
     parts: list[RenderableType] = []
     for device in devices:
-        parts += ["", heading(device), *_ladders(device)]
+        parts += ["", heading(device), *_ladders(device, out)]
     labels = list(dict.fromkeys(drop.label for device in devices for drop in device.drops or ()))
     if len(labels) > 1 or (len(devices) > 1 and labels):
         rows = ((words.name(each), *(_cell(each, label) for label in labels)) for each in devices)
@@ -30,22 +26,29 @@ def validated(devices: Sequence[DeviceResult]) -> RenderableType:
     return Group(*parts)
 
 
-def _ladders(device: DeviceResult) -> Iterator[RenderableType]:
+def has_logs(results: Results) -> bool:
+    ladders = (
+        each for device in results.devices or () for drop in device.drops or () for each in drop.ladders
+    )
+    return any(step.log for each in ladders for step in each.steps)
+
+
+def _ladders(device: DeviceResult, out: str) -> Iterator[RenderableType]:
     for drop in device.drops or ():
         used = [
             name for name in _STEPS if any(step.name == name for each in drop.ladders for step in each.steps)
         ]
         rows = ((_title(each), *(_step(device, drop, each, name) for name in used)) for each in drop.ladders)
-        count = f"{len(drop.files)} {'file' if len(drop.files) == 1 else 'files'}"
+        count = counted(len(drop.files), "file")
         yield table((f"{drop.label}: {count}" if drop.label else count, *used), rows)
         for ladder in drop.ladders:
             for step in ladder.steps:
                 if step.detail and (
                     step.status == "skipped" or (step.name, step.status) == ("versions", "passed")
                 ):
-                    yield plain(f"  {_title(ladder)}: {step.detail}", "dim")
+                    yield note(f"{_title(ladder)}: {step.detail}")
                 elif step.log and step.status != "passed":
-                    yield plain(f"  {_title(ladder)}: the log is {step.log} in the results' folder", "dim")
+                    yield note(f"{_title(ladder)}: log: {path(out, step.log)}")
 
 
 def _title(ladder: Ladder) -> str:

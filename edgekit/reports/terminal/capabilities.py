@@ -8,6 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from edgekit.facts import Capability, Facts
+from edgekit.reports import words
 from edgekit.reports.description import (
     BUFFERS,
     DRIVERS,
@@ -20,6 +21,7 @@ from edgekit.reports.description import (
     warnings,
 )
 from edgekit.reports.text import joined, plain
+from edgekit.results import Results
 
 _LEGEND = (
     "y yes   s yes, on the CPU   - no   ? unknown  (probe one device for reasons)\n"
@@ -29,6 +31,13 @@ _STYLES = {"yes": "green", "no": "dim", "unknown": "yellow"}
 _MARKS = {"yes": "y", "no": "-", "unknown": "?"}
 _NAME_WIDTH = 15
 _SERIAL_WIDTH, _SOC_WIDTH = 21, 10  # what the marks leave of 80 columns
+
+
+def probe(results: Results) -> RenderableType:
+    known = {words.name(each): each.facts for each in results.devices or () if each.facts}
+    if len(known) > 1:
+        return matrix(known)
+    return Group(*(report(serial, facts) for serial, facts in known.items()))
 
 
 def report(serial: str, facts: Facts) -> RenderableType:

@@ -1,0 +1,70 @@
+"""The findings that go below a command's table, and the verdict that ends it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+from rich.text import Text
+
+from edgekit.findings import Finding
+from edgekit.reports import words
+from edgekit.reports.terminal.layout import STYLES, path
+from edgekit.reports.text import counted, joined, plain
+from edgekit.results import Results
+
+_SEVERITIES = ("error", "warning", "info")
+
+
+def findings(results: Results) -> Iterator[Text]:
+    """Errors first. What several devices or runs share is said once: a whole finding, or else its fix."""
+    alike: dict[tuple[str, str, str], list[tuple[Finding, str]]] = defaultdict(list)
+    for each, subject in _with_subjects(results):
+        alike[each.severity, each.code, each.fix].append((each, subject))
+    for *others, last in sorted(alike.values(), key=lambda group: _SEVERITIES.index(group[0][0].severity)):
+        said = [finding(replace(each, fix=""), subject) for each, subject in others]
+        yield Text("\n").join([Text(), *said, finding(*last)])
+
+
+def finding(found: Finding, subject: str = "") -> Text:
+    text = plain(f"{found.severity} [{found.code}]", f"bold {STYLES[found.severity]}")
+    text = Text.assemble(text, plain(f" {subject}:" if subject else ""), " ", plain(found.message))
+    for line in found.evidence[:3] if found.severity == "error" and found.code != "download-failed" else ():
+        text += plain(f"\n  | {line[:200]}", "dim")
+    return text + plain(f"\n  fix: {found.fix}") if found.fix else text
+
+
+def verdict(results: Results, out: str | None = None) -> Text:
+    """`out` is the folder that the reports were written to, if they were."""
+    status = Text.assemble((results.status, f"bold {STYLES[results.status]}"))
+    lines = [Text(), *_tally(results)]
+    if out is not None:
+        lines.append(plain(f"report: {path(out, 'report.html')}"))
+        status += plain(f": {path(out, 'results.json')}")
+    return Text("\n").join([*lines, status])
+
+
+def _tally(results: Results) -> Iterator[Text]:
+    """With a rack, those that did not pass have long scrolled away."""
+    devices = results.devices or ()
+    for status in ("failed", "invalid", "error", "inconclusive") if len(devices) > 1 else ():
+        if names := [words.name(each) for each in devices if each.status == status]:
+            yield plain(f"{status} on {len(names)} of {counted(len(devices), 'device')}: {', '.join(names)}")
+
+
+def _with_subjects(results: Results) -> Iterator[tuple[Finding, str]]:
+    yield from ((each, "") for each in dict.fromkeys(results.findings))
+    devices = results.devices or ()
+    names: dict[tuple[Finding, str], list[str]] = defaultdict(list)
+    for device in devices:
+        several = len({run.runtime for run in device.runs or ()}) > 1
+        places: dict[Finding, dict[str, None]] = defaultdict(dict)
+        for run in device.runs or ():
+            for each in run.findings:
+                places[each][f"{run.model} on {words.backend(run, several)}"] = None
+        for each in device.findings:  # the fallback's evidence repeats the runs' own findings
+            places.setdefault(replace(each, evidence=()) if each.code == "fallback" else each, {})
+        for each, runs in places.items():
+            names[each, ", ".join(runs)].append(words.name(device))
+    for (each, where), named in names.items():
+        who = "every device" if len(named) == len(devices) else ", ".join(named)
+        yield each, joined([len(devices) > 1 and who, where], ": ")

@@ -1,0 +1,85 @@
+"""The parts that every command's output is made of."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions
+from rich.table import Column, Table
+from rich.text import Text
+
+from edgekit.reports import words
+from edgekit.reports.text import joined, plain, size
+from edgekit.results import DeviceResult
+
+STYLES = {
+    "passed": "green",
+    "failed": "red",
+    "invalid": "red",
+    "error": "red",
+    "inconclusive": "yellow",
+    "warning": "yellow",
+    "info": "cyan",
+}
+_LEAD = re.compile(r"  fix: |  \| ")
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Wraps under its own start, and never inside a word, so that a path can be copied. A log's lines stay whole."""
+
+    text: Text
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+        for line in self.text.split(allow_blank=True):
+            lead = _LEAD.match(line.plain)
+            indent = lead.end() if lead else 4
+            breaks = _breaks(line.plain, options.max_width, indent) if console.is_terminal else ()
+            for number, piece in enumerate(line.divide(breaks)):
+                piece.rstrip()
+                yield Text.assemble(" " * indent if number else "", piece, no_wrap=True, overflow="ignore")
+
+
+def _breaks(line: str, width: int, indent: int) -> Iterator[int]:
+    start = 0
+    for word in re.finditer(r"(?<=\S) +(\S+)", line):
+        if cell_len(line[start : word.end()]) > width - (indent if start else 0):
+            yield (start := word.start(1))
+
+
+def note(text: str) -> Prose:
+    """A line below a table."""
+    return Prose(plain(f"  {text}", "dim"))
+
+
+def path(out: str, inside: str) -> str:
+    """One of the results' paths, as the user can open it from here."""
+    return os.path.normpath(Path(out, inside))
+
+
+def heading(device: DeviceResult) -> Text:
+    facts, sent = device.facts, device.transfer and f"{size(device.transfer.bytes_sent)} sent"
+    soc = words.soc(device) if words.soc(device) != device.serial else None  # --soc alone names its phone so
+    notes = [
+        *([facts.model, soc, facts.platform] if facts else []),
+        sent,
+        words.history(device),
+    ]
+    return Text.assemble(plain(words.name(device), "bold"), "  ", plain(joined(notes), "dim"))
+
+
+def table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+    """A heading that begins with > is over a column of figures."""
+    columns = (
+        Column(plain(each.lstrip(">")), justify="right" if each[0] == ">" else "left", overflow="fold")
+        for each in headings
+    )
+    table = Table(*columns, box=None, header_style="dim", padding=(0, 0, 0, 2))
+    for row in rows:
+        table.add_row(
+            *(cell if isinstance(cell, Text) else plain("" if cell is None else cell) for cell in row)
+        )
+    return table
