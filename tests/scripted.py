@@ -41,7 +41,8 @@ def scripted(phone, *starts, flags=(), backend="cpu", status=0, out="edgekit-out
     Path("nothing.txt").write_text("nothing")
     Path("model.times").write_text("".join(f"{each}\n" for each in starts))
     (phone.data / "starts").unlink(missing_ok=True)
-    own = ("--catalog", "mine", "--libs", "nothing.txt", "--backend", backend, "-s", phone.serial)
+    own = ("--catalog", "mine", "--libs", "nothing.txt", "-s", phone.serial)
+    own += ("--backend", backend) if backend else ()
     return edgekit("deploy", "model.times", *own, *flags, "--out", out, "--json", status=status)
 
 

@@ -8,7 +8,7 @@ from edgekit.execution.session import Session
 from edgekit.execution.software import marked_if_software, possible_drivers
 from edgekit.execution.timer import Timer
 from edgekit.facts import Facts
-from edgekit.judging.baseline import Baseline, Kind
+from edgekit.judging.baseline import Baseline, Intent, Kind
 from edgekit.judging.gates import is_open, with_gates
 from edgekit.judging.limits import judge_limits
 from edgekit.planning.gates import limits_for
@@ -46,8 +46,7 @@ def gated(session: Session, run: Run, earlier: Sequence[Run]) -> Run:
     limits = limits_for(model, job.catalog.runtime(run.runtime)) if run.selected else {}
     gates = judge_limits(run, limits, earlier)
     if model.baseline:
-        kind = Kind.of(session.deployment.manifest.device)
-        gates += Baseline(job.request.baseline(model.baseline), kind, session.limits).judge(
-            run, earlier, model.backends
-        )
+        manifest = session.deployment.manifest
+        baseline = Baseline(job.request.baseline(model.baseline), Kind.of(manifest.device), session.limits)
+        gates += baseline.judge(run, earlier, Intent.of(manifest, model))
     return with_gates(run, gates)

@@ -64,11 +64,16 @@ class Session:
         """The CPU's outputs, or why there are none."""
         candidate = self.deployment.references.get(self.model.name)
         if not candidate or candidate.status != "passed":
-            return candidate.findings[0].message if candidate else "The manifest has no CPU backend."
+            return _excuse(candidate.findings[0]) if candidate else "The manifest has no CPU backend."
         self.tell("running the reference on the cpu")
         outcome = self.launch(REFERENCE)
         if outcome.completed:
             return self.launcher.outputs(outcome)
-        if is_farm_fault(cause := self.failure(outcome)[0]):  # or wrong outputs would pass, unchecked
-            raise FarmError(cause.code, cause.message, cause.fix)
-        return f"The reference run on the CPU failed. {cause.message}"
+        return f"The reference run on the CPU failed. {_excuse(self.failure(outcome)[0])}"
+
+
+def _excuse(cause: Finding) -> str:
+    """The farm's fault is none: wrong outputs would pass unchecked, where a retry would catch them."""
+    if is_farm_fault(cause):
+        raise FarmError(cause.code, cause.message, cause.fix)
+    return cause.message

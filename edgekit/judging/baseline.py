@@ -12,7 +12,7 @@ from edgekit.judging.conditions import distrust
 from edgekit.judging.limits import SPEEDS
 from edgekit.judging.rounds import DECODE, LATENCY, PREFILL, as_cost, costs
 from edgekit.judging.statistics import QUICKEST, Estimate, Rounds, estimate, ratio
-from edgekit.manifest import Target
+from edgekit.manifest import Manifest, ManifestModel, Target
 from edgekit.results import DeviceResult, Gate, Results, Run
 from edgekit.spec import Limits
 
@@ -37,6 +37,21 @@ class Kind(NamedTuple):
         return f"{self.model or 'an unnamed device'} ({', '.join(filter(None, self[1:]))})"
 
 
+class Intent(NamedTuple):
+    """Which backends a model was meant to run on."""
+
+    order: tuple[Backend, ...] = _FALLBACK_ORDER
+    left_out: tuple[Backend, ...] = ()
+    """Those that `each` would have run, had they been available."""
+
+    @classmethod
+    def of(cls, manifest: Manifest, model: ManifestModel) -> "Intent":
+        if model.backends:
+            return cls(model.backends)
+        entries = manifest.backends_of(model).values() if model.each else ()
+        return cls(left_out=tuple(each.backend for each in entries if not each.available))
+
+
 def of_kind(results: Results, kind: Kind) -> list[DeviceResult]:
     return [each for each in results.devices or () if each.facts and Kind.of(each.facts) == kind]
 
@@ -49,8 +64,8 @@ class Baseline:
     kind: Kind
     limits: Limits
 
-    def judge(self, run: Run, earlier: Sequence[Run], asked: Sequence[Backend] | None) -> list[Gate]:
-        """`earlier` are the model's attempts before this one, and `asked` the backends that the user named."""
+    def judge(self, run: Run, earlier: Sequence[Run], intent: Intent) -> list[Gate]:
+        """`earlier` are the model's attempts before this one."""
         peers = self.peers(run)
         always = {each.backend for each in peers[0]} if peers else set()
         always.intersection_update(*({each.backend for each in runs} for runs in peers))
@@ -59,9 +74,10 @@ class Baseline:
             is_lost = run.backend in always and any(each.selected for each in earlier)
             return [lost(run, run.backend, [run])] if is_lost else []
 
-        order = list(asked or _FALLBACK_ORDER)
-        preferred = order[: order.index(run.backend)] if run.selected and run.backend in order else []
-        gates = [lost(run, backend, earlier) for backend in preferred if backend in always][:1]
+        order = intent.order
+        preferred = order[: order.index(run.backend)] if run.backend in order else ()
+        missed = (*preferred, *intent.left_out) if run.selected else ()
+        gates = [lost(run, backend, earlier) for backend in missed if backend in always][:1]
         same = [each for runs in peers for each in runs if each.backend == run.backend]
         trusted = [each for each in same if not distrust(each)] or same
         return [*gates, *self._speeds(run, trusted)] or [self._no_match(run, peers, same)]

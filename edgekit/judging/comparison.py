@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from edgekit.errors import Status
 from edgekit.findings import Finding, is_farm_fault, warning
-from edgekit.judging.baseline import Baseline, Kind, lost, of_kind
+from edgekit.judging.baseline import Baseline, Intent, Kind, lost, of_kind
 from edgekit.judging.changes import changes
 from edgekit.judging.gates import with_gates
 from edgekit.results import Change, DeviceResult, Results, Run, worst
@@ -50,14 +50,19 @@ def _compared(old: Results, device: DeviceResult, limits: Limits) -> DeviceResul
     if not (device.facts and device.runs):
         return _unknown(device)
     baseline = Baseline(old, Kind.of(device.facts), limits)
-    models = device.manifest.models if device.manifest else ()
+    manifest = device.manifest
+    intents = (
+        {(each.label, each.runtime): Intent.of(manifest, each) for each in manifest.models}
+        if manifest
+        else {}
+    )
     runs: list[Run] = []
     is_partial = device.status == "error" or any(map(is_farm_fault, device.findings))
     statuses: list[Status] = ["inconclusive"] if is_partial else []
     for key in dict.fromkeys((run.model, run.runtime) for run in device.runs):
         tried = [run for run in device.runs if (run.model, run.runtime) == key]
-        asked = next((each.backends for each in models if (each.label, each.runtime) == key), None)
-        gates = [baseline.judge(run, tried[:place], asked) for place, run in enumerate(tried)]
+        intent = intents.get(key, Intent())
+        gates = [baseline.judge(run, tried[:place], intent) for place, run in enumerate(tried)]
         if not any(run.status == "passed" for run in tried):
             gates[0] = [lost(tried[0], tried[0].backend, tried)] if baseline.peers(tried[0]) else []
             statuses.append("inconclusive")

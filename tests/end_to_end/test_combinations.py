@@ -90,6 +90,12 @@ def test_each_holds_every_backend_to_the_baseline_and_only_the_selected_one_to_l
     scripted(phone, f"{steady(10)} full cpu", **both, status=3)
     scripted(phone, f"{steady(10)} no cpu", **both, status=1)
 
+    # One that the plan finds unavailable has no run to fail.
+    gone = ("cpu: &any", "cpu: {setups: [{reason: It is gone., available: false}]}\n  other: &any")
+    done = scripted(phone, steady(10), backend=None, flags=both["flags"], edit=gone, status=1)
+    assert "worked on the cpu in the baseline" in done.run["findings"][0]["message"]
+    edgekit("compare", "old", "edgekit-out", status=1)
+
 
 def test_outputs_do_not_pass_unchecked_because_the_disk_had_no_room_for_the_reference(rack):
     phone = rack.attach(disk_bytes=120 << 20)

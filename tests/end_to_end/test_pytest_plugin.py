@@ -15,6 +15,7 @@ import pytest
 
 import edgekit
 from tests.commands import codes
+from tests.jobs import workers
 from tests.models import tflite_chain
 from tests.virtual_phone import wait_until
 from tests.virtual_phone.ports import reserved_port
@@ -100,10 +101,10 @@ def test_each_device_has_its_tests_on_one_worker_and_all_go_into_one_report(rack
     assert skipped == {f"test_chip[{mediatek}]", f"test_vendor[{qualcomm}]", f"test_npu[{mediatek}]"}
     assert "needs Snapdragon 8 Gen 3 or google, and the SoC is MT6989" in ran.output
     assert f"{mediatek}: needs the npu: " in ran.output
-    workers = [
+    seen = [
         rack.adb("-s", each, "shell", "cat /data/local/tmp/workers").stdout for each in (qualcomm, mediatek)
     ]
-    assert sorted(workers) == ["gw0\n" * 4, "gw1\n" * 4]
+    assert sorted(seen) == ["gw0\n" * 4, "gw1\n" * 4]
 
     assert ran.results["status"] == "passed"
     assert {each["serial"] for each in ran.results["devices"]} == {qualcomm, mediatek}
@@ -224,11 +225,14 @@ def test_a_try_that_is_repeated_does_not_count(phone):
     assert session(source).results["status"] == "passed"
 
 
-def test_a_phone_that_is_lost_between_two_tests_is_waited_for(phone):
+def test_a_phone_that_is_lost_in_a_deployment_or_between_two_tests_is_waited_for(phone):
+    tflite_chain(Path("add.tflite"))
     source = """
         from pathlib import Path
 
         def test_first(edgekit_device):
+            (device,) = edgekit_device.deploy("add.tflite", backends="cpu", min_duration=1).devices
+            assert (device.retries, edgekit_device.shell("true").status) == (1, 0)
             Path("ready").touch()
             edgekit_device.shell("sleep 600", timeout=600)
 
@@ -237,6 +241,8 @@ def test_a_phone_that_is_lost_between_two_tests_is_waited_for(phone):
     """
     with ThreadPoolExecutor() as pool:
         ran = pool.submit(session, source, status=1)
+        wait_until(lambda: workers(phone), "the run", 60)
+        phone.reboot()
         wait_until(Path("ready").exists, "the first test", 60)
         phone.link.cut()
         wait([ran], 2)  # without the wait, the session is over by now
