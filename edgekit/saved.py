@@ -1,5 +1,6 @@
 """Reads the results that an earlier command wrote."""
 
+import re
 from pathlib import Path
 from typing import TypeVar
 
@@ -41,7 +42,19 @@ def decode(text: str, path: Path, kind: type[T], what: str, fix: str) -> T:
     except msgspec.ValidationError as problem:
         raise UsageError(f"{path} does not hold {what}: {problem}.", fix) from None
     except (msgspec.DecodeError, RecursionError) as problem:
-        raise UsageError(f"{path} is not JSON, or was cut short: {problem}.", fix) from None
+        raise UsageError(f"{path} is not JSON, or was cut short: {_by_line(problem, text)}.", fix) from None
+
+
+def _by_line(problem: Exception, text: str) -> str:
+    """msgspec counts bytes, which no editor shows."""
+
+    def line(found: re.Match[str]) -> str:
+        before = text.encode()[: int(found[1])]
+        number, start = before.count(b"\n") + 1, before.rfind(b"\n") + 1
+        shown = text.encode()[max(start, len(before) - 40) : len(before) + 20].decode(errors="ignore")
+        return f"in line {number}, at {''.join(shown.splitlines()[:1]).strip()!r}"
+
+    return re.sub(r"\(byte (\d+)\)", line, str(problem).removeprefix("JSON is malformed: "))
 
 
 def versioned(text: str | bytes, path: Path, kind: type[T]) -> T:

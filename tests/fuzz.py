@@ -18,21 +18,8 @@ from pathlib import Path
 CPU_SECONDS, MEMORY_MB = 5, 300
 _NUMBERS = (0, 1, 2, 127, 128, 255, 1000, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, 1 << 40, (1 << 64) - 1)
 _WORDS = (
-    *(
-        b"null",
-        b"no",
-        b"-1",
-        b"0",
-        b"08",
-        b"1e999",
-        b"nan",
-        b"9" * 5000,
-        b"x" * 300,
-        b"..",
-        b"/",
-        b"~x",
-        b'""',
-    ),
+    *(b"null", b"no", b"-1", b"0", b"08", b"1e999", b"nan", b"9" * 5000, b"x" * 300),
+    *(b"..", b"/", b"~x", b'""'),
     *(b"[]", b"{}", b"[" * 5000, b'{"a":' * 5000, b"*limits", b"&a [*a]", b"<<", b"\0", b"\xff", b"\\ud800"),
     *("\u0663\u00b2".encode(), b"\n", b"0-9999," * 5000),
 )

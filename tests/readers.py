@@ -16,6 +16,7 @@ from onnx import TensorProto, helper
 
 import edgekit
 from edgekit.catalog import Catalog
+from edgekit.catalog.signatures import load_signatures
 from edgekit.facts import Facts
 from edgekit.formats import archive, nnpackage
 from edgekit.formats.elf import read_elf
@@ -31,6 +32,7 @@ from edgekit.probing.parsing import MARKER
 from edgekit.probing.saved import read_saved
 from edgekit.probing.soc import named
 from edgekit.racks.hosts import read_hosts
+from edgekit.resources import CATALOG as SHIPPED
 from edgekit.saved import read_results
 from edgekit.spec import Settings
 from edgekit.store.holdings import Holdings
@@ -46,6 +48,7 @@ class Reader(NamedTuple):
     """Writes an input with so many of the unit."""
     read: Callable[[Path], object]
     usual: int
+    """0 for an input of one size."""
     unit: str
 
 
@@ -254,7 +257,33 @@ def _read_tensor(path):
     return Samples({"#1": str(path)}, [Tensor(0, "x", "float32", None)], "input").sample(0)
 
 
+def _shipped(name):
+    """A file of edgekit's catalog as a user's, which is read in full. It has one size."""
+    return lambda path, _: path.write_bytes((SHIPPED / name).read_bytes())
+
+
+def _read_runtime(path):
+    model = models.tflite_chain(path.parents[1] / "m.tflite")
+    request = read_request([model], Settings(), Catalog([path.parents[1]]))
+    return plan_manifest(request, "", Facts("android-arm64", api_level=34, soc=named("SM8650", CATALOG.socs)))
+
+
 READERS = {
+    "runtime": Reader("runtimes/mine.yaml", _shipped("runtimes/litert.yaml"), _read_runtime, 0, ""),
+    "socs": Reader(
+        "socs/mine.yaml",
+        _shipped("socs/samsung.yaml"),
+        lambda path: named("s5e9945", Catalog([path.parents[1]]).socs),
+        0,
+        "",
+    ),
+    "failures": Reader(
+        "failures/mine.yaml",
+        _shipped("failures/3-mediatek.yaml"),
+        lambda path: load_signatures([path.parents[1]]),
+        0,
+        "",
+    ),
     "spec": Reader("spec.yaml", _spec, _plan, 10, "models"),
     "manifest": Reader("manifest.yaml", _manifest, _plan, 10, "models"),
     "hosts": Reader("hosts.yaml", _hosts, read_hosts, 25, "hosts"),

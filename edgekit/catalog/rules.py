@@ -60,7 +60,7 @@ class Systems(Struct, frozen=True):
 
 class CLibrary(Struct, frozen=True):
     schema: Literal[1]
-    symbols: dict[str, str]
+    symbols: dict[int, str]
     """By API level, the names that it added, with spaces between them."""
 
 
@@ -123,7 +123,7 @@ class Rules:
     def c_symbols(self) -> dict[str, int]:
         """Each name in Android's C library, with the API level that first has it."""
         levels = self._load("bionic", CLibrary).symbols
-        return {name: int(level) for level, names in levels.items() for name in names.split()}
+        return {name: level for level, names in levels.items() for name in names.split()}
 
     @cached_property
     def npu(self) -> Vendors:

@@ -246,13 +246,8 @@ def _checked(document: documents.Document[Runtime]) -> Runtime:
         )
     for key in ("evidence", "report"):
         for value in astuple(getattr(runtime, key)):
-            for pattern in (
-                value.values()
-                if isinstance(value, dict)
-                else [value]
-                if isinstance(value, str)
-                else value or ()
-            ):
+            patterns = value.values() if isinstance(value, dict) else value or ()
+            for pattern in [patterns] if isinstance(patterns, str) else patterns:
                 try:
                     re.compile(pattern)
                 except re.error as problem:

@@ -11,17 +11,21 @@ import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple, TypeVar
 
 from edgekit.errors import EdgekitError, FarmError
 
+T = TypeVar("T")
 MAX_MEMBERS = 200_000
+MAX_HEADER_BYTES = 1 << 20
 MAX_MEMBER_BYTES = 2 << 30
 MAX_EXTRACTED_BYTES = 8 << 30
 MAX_RATIO, SPARE_BYTES = 50, 64 << 20  # real libraries pack to a third, and zeros to a thousandth
+_SUFFIXES = (".zip", ".whl", ".aar", ".apk", ".aab", ".jar", ".tar", ".tgz", ".gz", ".xz", ".bz2")
+_TAR_HEADERS = b"xgXLK"  # the types of entry that hold attributes or a long name
 
 
 class Member(NamedTuple):
@@ -37,19 +41,7 @@ class BadArchive(EdgekitError):
 
 def is_archive(path: Path) -> bool:
     """By its name, so that a damaged one is reported as such."""
-    return path.suffix.lower() in (
-        ".zip",
-        ".whl",
-        ".aar",
-        ".apk",
-        ".aab",
-        ".jar",
-        ".tar",
-        ".tgz",
-        ".gz",
-        ".xz",
-        ".bz2",
-    )
+    return path.suffix.lower() in _SUFFIXES
 
 
 def names(path: Path) -> list[str]:
@@ -59,7 +51,7 @@ def names(path: Path) -> list[str]:
 
 def extract(path: Path, target_of: Callable[[str], Path | None]) -> None:
     """Writes each member for whose name there is a target."""
-    total, limit = 0, min(MAX_EXTRACTED_BYTES, SPARE_BYTES + MAX_RATIO * path.stat().st_size)
+    total, limit = 0, min(MAX_EXTRACTED_BYTES, _room(path))
     with _members(path) as members:
         for member in members:
             if not (target := target_of(member.name)):
@@ -77,28 +69,26 @@ def extract(path: Path, target_of: Callable[[str], Path | None]) -> None:
 
 @contextlib.contextmanager
 def _members(path: Path) -> Iterator[Iterator[Member]]:
-    def limited(members: Iterator[Member]) -> Iterator[Member]:
-        for count, member in enumerate(members):
+    def limited(entries: Iterable[T]) -> Iterator[T]:
+        for count, entry in enumerate(entries):
             if count == MAX_MEMBERS:
                 raise BadArchive(path, f"it has more than {MAX_MEMBERS:,} files")
-            yield member._replace(name=member.name.replace("\\", "/").removeprefix("./"))
+            yield entry
 
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as zipped:
-                files = (
-                    each
-                    for each in zipped.infolist()
+                yield (
+                    Member(_spelt(each.filename), each.file_size, partial(zipped.open, each))
+                    for each in limited(zipped.infolist())
                     if not each.is_dir() and not stat.S_ISLNK(each.external_attr >> 16)
                 )
-                yield limited(
-                    Member(each.filename, each.file_size, partial(zipped.open, each)) for each in files
-                )
         else:
-            with tarfile.open(path) as tar:
-                entries = (each for each in tar if each.isfile())
-                yield limited(
-                    Member(each.name, each.size, partial(tar.extractfile, each)) for each in entries
+            with tarfile.open(path, tarinfo=_TarEntry) as tar:
+                yield (
+                    Member(_spelt(each.name), each.size, partial(tar.extractfile, each))
+                    for each in limited(tar)
+                    if each.isfile()
                 )
     except tarfile.ReadError:
         raise BadArchive(path, "it is truncated, or is neither a zip nor a tar") from None
@@ -119,3 +109,23 @@ def _members(path: Path) -> Iterator[Iterator[Member]]:
         if problem.errno in (errno.ENOSPC, errno.EDQUOT):
             raise FarmError("host-files", f"There is no room to unpack {path}.", "Free some space.") from None
         raise BadArchive(path, problem.strerror or problem) from None
+
+
+def _spelt(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./")
+
+
+def _room(path: Path) -> int:
+    return SPARE_BYTES + MAX_RATIO * path.stat().st_size
+
+
+class _TarEntry(tarfile.TarInfo):
+    def _proc_member(self, tar: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. It would read a header whole, and inflate a member to pass over it."""
+        path = Path(str(tar.name))
+        if self.type in _TAR_HEADERS and self.size > MAX_HEADER_BYTES:
+            raise BadArchive(path, f"a header is larger than {MAX_HEADER_BYTES >> 20} MB")
+        entry = super()._proc_member(tar)  # type: ignore[misc]
+        if tar.offset > _room(path):
+            raise BadArchive(path, f"{entry.name} would take more space than any set of libraries")
+        return entry

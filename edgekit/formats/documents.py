@@ -6,6 +6,7 @@ text is expected.
 
 import contextlib
 import json
+import math
 import re
 import sys
 import types
@@ -81,8 +82,8 @@ def _unpacked(packed: bytes, path: Path, kind: Any) -> Document[Any]:
 
 
 def files_in(folders: Sequence[Path], part: str) -> list[Path]:
-    """The YAML files in that subfolder of each folder."""
-    found = (path for folder in folders for path in sorted((folder / part).glob("*")))
+    """The YAML files in that subfolder of each folder, without the hidden ones that macOS and editors leave."""
+    found = (path for folder in folders for path in sorted((folder / part).glob("[!.]*")))
     return [path for path in found if path.suffix.lower() in (".yaml", ".yml")]
 
 
@@ -138,9 +139,7 @@ def option_value(text: str) -> OptionValue:
     """A bool or a number if the text is exactly how one is spelt; otherwise the text itself."""
     with contextlib.suppress(ValueError, RecursionError):
         value = json.loads(text)
-        if (
-            isinstance(value, int | float) and json.dumps(value) == text and text[-1] not in "Ny"
-        ):  # NaN, Infinity
+        if isinstance(value, int | float) and json.dumps(value) == text and abs(value) < math.inf:
             return value
     return text
 
@@ -187,9 +186,8 @@ class _Builder:
                 return None
             return self.value(node, self.alternative(node, arguments), keys)
         if origin in (tuple, list):
-            items = (
-                node.value if isinstance(node, yaml.SequenceNode) else [node]
-            )  # one item needs no brackets
+            # One item needs no brackets.
+            items = node.value if isinstance(node, yaml.SequenceNode) else [node]
             return origin(self.value(item, arguments[0], (*keys, i)) for i, item in enumerate(items))
         if origin is dict:
             return self.mapping(node, arguments[0], arguments[1], keys)

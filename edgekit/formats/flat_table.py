@@ -6,8 +6,7 @@ from typing import Any
 from flatbuffers import number_types
 from flatbuffers.table import Table
 
-MAX_ENTRIES = 1_000_000
-"""In one list. In a large file, a damaged length can be far more and still end within the weights."""
+from edgekit.formats.model import entries
 
 
 class FlatTable:
@@ -35,6 +34,6 @@ class FlatTable:
     def tables(self, field: int) -> list["FlatTable"]:
         offset = self._table.Offset(4 + 2 * field)
         start, count = (self._table.Vector(offset), self._table.VectorLen(offset)) if offset else (0, 0)
-        if count > MAX_ENTRIES or start + 4 * count > len(self._data):
+        if start + 4 * count > len(self._data):
             raise IndexError(field)
-        return [FlatTable(self._data, start + 4 * place) for place in range(count)]
+        return [FlatTable(self._data, start + 4 * place) for place in entries(count)]

@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 
 from edgekit.errors import UsageError
-from edgekit.formats.model import NO_GRAPH, Damaged, Model
+from edgekit.formats.model import NO_GRAPH, Damaged, Model, entries
 
 _STRING, _ARRAY = 8, 9
 _SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
@@ -29,7 +29,7 @@ class _Cursor:
             self.at += _SIZES[kind] * count
         elif kind not in (_STRING, _ARRAY):
             raise Damaged
-        for _ in range(count if kind not in _SIZES else 0):
+        for _ in entries(count if kind not in _SIZES else 0):
             if kind == _ARRAY:
                 self.skip(self.number("<I"), self.number())
             else:
@@ -41,10 +41,10 @@ def read(path: Path, data: mmap.mmap) -> Model:
     cursor, end = _Cursor(data), 0.0
     try:
         tensor_count, entry_count = cursor.number(), cursor.number()
-        for _ in range(entry_count):
+        for _ in entries(entry_count):
             cursor.skip(_STRING)
             cursor.skip(cursor.number("<I"))
-        for _ in range(tensor_count):
+        for _ in entries(tensor_count):
             cursor.skip(_STRING)
             elements = math.prod(cursor.number() for _ in range(min(cursor.number("<I"), 8)))
             bits, offset = _BITS.get(cursor.number("<I"), 1), cursor.number()

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from edgekit.errors import UsageError, suggest
 
+MAX_ENTRIES = 2_000_000
 TensorId = str | int
 Role = Literal["quantise", "dequantise", "rearrange", "precompiled", "compute"]
 
@@ -163,3 +164,13 @@ def is_file(path: Path) -> bool:
 
 class Damaged(Exception):
     """A model file's structure points outside the file, or makes no sense."""
+
+
+class TooLong(Exception):
+    """A list is past MAX_ENTRIES. In a large file, a damaged length can be that and still end within the weights."""
+
+
+def entries(count: int) -> range:
+    if count > MAX_ENTRIES:
+        raise TooLong
+    return range(count)

@@ -10,7 +10,7 @@ from typing import Protocol, cast
 
 from edgekit.errors import UsageError
 from edgekit.formats import nnpackage
-from edgekit.formats.model import NO_GRAPH, Damaged, Graph, Model, Node, Patch
+from edgekit.formats.model import MAX_ENTRIES, NO_GRAPH, Damaged, Graph, Model, Node, Patch, TooLong
 
 FORMATS = ("tflite", "circle", "nnpackage", "onnx", "litertlm", "gguf")
 _MAGIC = {b"LITERTLM": "litertlm", b"GGUF": "gguf"}
@@ -41,6 +41,9 @@ def read_model(path: Path, other_formats: Collection[str] = ()) -> Model:
                 f"{path} is truncated or damaged: its {len(data):,} bytes are not a whole .{format_name} model.",
                 "Copy, download or export it again.",
             ) from None
+        except TooLong:
+            message = f"{path} is damaged, or has a list of more than {MAX_ENTRIES:,} entries."
+            raise UsageError(message, "Copy, download or export it again.") from None
 
 
 def read_for_checks(path: Path) -> Model:

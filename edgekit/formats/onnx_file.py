@@ -13,37 +13,15 @@ from edgekit.formats.model import Damaged, Graph, Model, Node, Patch, Precompile
 from edgekit.formats.protobuf import Message, field
 
 _TYPES = (
-    *(
-        "unknown",
-        "float32",
-        "uint8",
-        "int8",
-        "uint16",
-        "int16",
-        "int32",
-        "int64",
-        "string",
-        "bool",
-        "float16",
-    ),
-    *("float64", "uint32", "uint64", "complex64", "complex128", "bfloat16"),
-)
-_REARRANGING = (
-    "Cast",
-    "Reshape",
-    "Squeeze",
-    "Unsqueeze",
-    "Identity",
-    "Flatten",
-    "Slice",
-    "Transpose",
-    "Expand",
+    *("unknown", "float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool"),
+    *("float16", "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16"),
 )
 _ROLES: dict[str, Role] = {
     "QuantizeLinear": "quantise",
     "DequantizeLinear": "dequantise",
     "EPContext": "precompiled",
-    **dict.fromkeys(_REARRANGING, "rearrange"),
+    **dict.fromkeys(("Cast", "Reshape", "Squeeze", "Unsqueeze", "Identity"), "rearrange"),
+    **dict.fromkeys(("Flatten", "Slice", "Transpose", "Expand"), "rearrange"),
 }
 
 

@@ -6,7 +6,7 @@ The protobuf library would copy all the weights into memory, and `onnx` takes ov
 import mmap
 from collections import defaultdict
 
-from edgekit.formats.model import Damaged
+from edgekit.formats.model import MAX_ENTRIES, Damaged, TooLong
 
 _FIXED_SIZES = {1: 8, 5: 4}
 
@@ -17,9 +17,12 @@ class Message:
     def __init__(self, data: mmap.mmap, *spans: range) -> None:
         self._data = data
         self._fields: dict[int, list[int | range]] = defaultdict(list)
+        count = 0
         for span in spans:
             at = span.start
             while at < span.stop:
+                if (count := count + 1) > MAX_ENTRIES:
+                    raise TooLong
                 key, at = self._varint(at, span.stop)
                 number, wire_type = divmod(key, 8)
                 if number == 0 or wire_type not in (0, 1, 2, 5):
@@ -52,13 +55,15 @@ class Message:
         return b"".join(self._data[span.start : span[:size].stop] for span in self._spans(number)[:1])
 
     def integers(self, number: int) -> list[int]:
-        values = []
+        values: list[int] = []
         for field in self._fields[number]:
             if isinstance(field, int):
                 values.append(field)
                 continue
             at = field.start
             while at < field.stop:
+                if len(values) == MAX_ENTRIES:
+                    raise TooLong
                 value, at = self._varint(at, field.stop)
                 values.append(value)
         return [value - (1 << 64) if value >> 63 else value for value in values]

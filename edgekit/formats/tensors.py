@@ -21,21 +21,7 @@ DTYPES = (
 )
 MAX_BYTES = 4 << 30
 MAX_SAMPLES = 100_000
-_NOT_RAW = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".bmp",
-    ".gif",
-    ".webp",
-    ".wav",
-    ".mp3",
-    ".csv",
-    ".txt",
-    ".json",
-    ".pt",
-    ".pb",
-)
+_NOT_RAW = ("png", "jpg", "jpeg", "bmp", "gif", "webp", "wav", "mp3", "csv", "txt", "json", "pt", "pb")
 
 
 def item_size(dtype: str) -> int:
@@ -105,9 +91,8 @@ class Samples:
             if key not in content and len(content) != 1:
                 raise UsageError(f"{path} has no array '{key}'.", suggest(key, content))
             return {key: content[key] if key in content else next(iter(content.values()))}
-        unnamed = {
-            f"arr_{place}": f"#{place + 1}" for place in range(len(content))
-        }  # from np.savez(file, a, b)
+        # np.savez(file, a, b) makes up these names.
+        unnamed = {f"arr_{place}": f"#{place + 1}" for place in range(len(content))}
         return {
             unnamed.get(name) or self._known(name, f"{path}: the model"): each
             for name, each in content.items()
@@ -149,7 +134,7 @@ def _listing(path: Path) -> list[Path]:
 
 def _load(path: Path) -> Array | Path | dict[str, Array]:
     suffix = path.suffix.lower()
-    if suffix in _NOT_RAW:
+    if suffix[1:] in _NOT_RAW:
         message = f"{path} is not a tensor: edgekit does not decode {suffix} files."
         raise UsageError(message, "Preprocess it as the model expects, and save the array with numpy.save.")
     try:

@@ -3,14 +3,14 @@
 import mmap
 import re
 import struct
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import tflite
 
 from edgekit.formats import bytecode
-from edgekit.formats.flat_table import MAX_ENTRIES
-from edgekit.formats.model import Damaged, Graph, Model, Node, Patch, Precompiled, Role, Tensor
+from edgekit.formats.model import Damaged, Graph, Model, Node, Patch, Precompiled, Role, Tensor, entries
 
 DISPATCH_OP = "DISPATCH_OP"
 CIRCLE = b"CIR0"
@@ -84,9 +84,9 @@ def cut(data: mmap.mmap, graph: Graph, node: Node) -> list[Patch]:
 
 def _each(table: Any, name: str) -> list[Any]:
     length = getattr(table, f"{name}Length")()
-    if length > min(len(table._tab.Bytes) // 4, MAX_ENTRIES):
+    if length > len(table._tab.Bytes) // 4:
         raise Damaged
-    return [getattr(table, name)(index) for index in range(length)]
+    return [getattr(table, name)(index) for index in entries(length)]
 
 
 def _text(raw: bytes | None) -> str:
@@ -121,12 +121,19 @@ def _check_bounds(model: Any, size: int) -> None:
         check(entry, 4)
     if not model.SubgraphsLength():
         raise Damaged
-    for subgraph in _each(model, "Subgraphs"):
+    # Tables can be shared, so a small file could describe work without end. Each entry takes 4 bytes or more.
+    uses = Counter(each.SubgraphIndex() for each in _each(model, "SignatureDefs"))
+    work = 0
+    for index, subgraph in enumerate(_each(model, "Subgraphs")):
+        count = subgraph.TensorsLength() + subgraph.InputsLength() + subgraph.OutputsLength()
         for tensor in _each(subgraph, "Tensors"):
             check(tensor, 4, 4)
             check(tensor, 10)
         for operator in _each(subgraph, "Operators"):
             check(operator, 14)  # its custom options
+            count += 1 + operator.InputsLength() + operator.OutputsLength()
+        if (work := work + count * max(uses[index], 1)) > size:
+            raise Damaged
 
 
 def _op(code: Any) -> str:

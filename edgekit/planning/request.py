@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 
@@ -26,7 +26,7 @@ from edgekit.planning.gates import check_limits, read_baseline
 from edgekit.planning.inputs import dimension_names
 from edgekit.planning.language import check_language, with_parts_as_options
 from edgekit.planning.options import buffer_type, check_options
-from edgekit.probing.soc import named
+from edgekit.probing.soc import checked, named
 from edgekit.results import Results
 from edgekit.selectors import Selector
 from edgekit.spec import ModelSpec, Settings, Spec, Variant, by_name
@@ -52,6 +52,17 @@ class Request:
     def baseline(self, path: str) -> Results:
         """As it was when the request was checked: the deployment may have replaced the file since."""
         return self._once(("baseline", path), partial(read_baseline, Path(path)))
+
+    @cached_property
+    def named_runtimes(self) -> set[str | None]:
+        """With None if some model may be left to its default."""
+        source = self.source
+        always: list[Settings] = [self.flags, *([source] if isinstance(source, Spec) else [])]
+        own = [each for each in source.models if isinstance(each, Settings)]
+        layers = [*always, *own, *(source.overrides if isinstance(source, Spec) else ())]
+        names: set[str | None] = {name for layer in layers for name in layer.runtimes}
+        is_settled = any(each.runtime for each in always) or all(each.runtime for each in own)
+        return names if is_settled else names | {None}
 
     @property
     def specs(self) -> list[ModelSpec]:
@@ -80,7 +91,9 @@ def read_request(targets: Sequence[Path], flags: Settings, catalog: Catalog) -> 
     tree = documents.compose(path)
     if isinstance(tree, yaml.MappingNode) and any(key.value == "device" for key, _ in tree.value):
         manifest = documents.build(tree, path, Manifest)
-        request = Request(manifest.value.with_paths(partial(_absolute, path.parent)), flags, catalog, path)
+        soc = checked(manifest.value.device.soc, catalog.socs, manifest.place("device", "soc"))
+        source = replace(manifest.value, device=replace(manifest.value.device, soc=soc))
+        request = Request(source.with_paths(partial(_absolute, path.parent)), flags, catalog, path)
         _check_manifest(request, manifest.place)
     else:
         spec = documents.build(tree, path, Spec)
@@ -266,13 +279,9 @@ def _check_layer(
 
 def _runtimes_in_use(request: Request, models: list[Model]) -> list[Runtime]:
     """Of those that take these models: the ones that are named anywhere, and the default unless it cannot be."""
-    source, catalog = request.source, request.catalog
-    always: list[Settings] = [request.flags, *([source] if isinstance(source, Spec) else [])]
-    own = [each for each in source.models if isinstance(each, Settings)]
-    layers = [*always, *own, *(source.overrides if isinstance(source, Spec) else ())]
-    names = {name for layer in layers for name in layer.runtimes}
-    if not any(each.runtime for each in always) and not all(each.runtime for each in own):
-        names |= {catalog.runtime_for(model, None).name.lower() for model in models}
+    catalog, names = request.catalog, request.named_runtimes
+    if None in names:
+        names = names | {catalog.runtime_for(model, None).name.lower() for model in models}
     fitting = [
         each for each in catalog.runtimes.values() if any(model.format in each.formats for model in models)
     ]

@@ -1,6 +1,5 @@
 """Facts from a file in place of a device: a capability report, or a dump of properties."""
 
-import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,6 +12,7 @@ from edgekit.facts import Facts
 from edgekit.formats.properties import read_properties
 from edgekit.formats.text import read_text
 from edgekit.probing.dump import facts_from_properties
+from edgekit.probing.soc import checked
 
 MAX_BYTES = 64 << 20
 _FIX = "Save one with `edgekit probe --json > FILE`."
@@ -34,10 +34,13 @@ def read_saved(name: str, path: Path, socs: SocCatalog) -> dict[str, Facts]:
     if not text.lstrip().startswith("{") and path.suffix.lower() != ".json":
         return {name: facts_from_properties(read_properties(path, text), socs)}
     report = saved.decode(text, path, _Report, "a capability report", _FIX)
-    found = {each.serial: replace(each.facts, store=None) for each in report.devices if each.facts}
+    found = {
+        each.serial: replace(
+            each.facts, store=None, soc=checked(each.facts.soc, socs, f"{path}, {each.serial}")
+        )
+        for each in report.devices
+        if each.facts
+    }
     if not found:
         raise UsageError(f"{path} has the facts of no device.", _FIX)
-    for serial, facts in found.items():
-        if not re.fullmatch(r"v\d{1,3}", facts.soc.hexagon_arch or "v0"):
-            raise UsageError(f"{path}: the hexagon_arch of {serial} is not of the form v75.", _FIX)
     return {name if len(found) == 1 else f"{name}/{serial}": facts for serial, facts in found.items()}

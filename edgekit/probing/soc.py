@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from edgekit.catalog.socs import Parts, SocCatalog
 from edgekit.errors import UsageError, suggest
 from edgekit.facts import Soc
@@ -120,6 +122,19 @@ def named(name: str, socs: SocCatalog) -> Soc:
     if len(fix) > 100:  # nothing is near, and the whole catalog is too long to list
         fix = "Give a part number such as SM8650, or a name such as 'Dimensity 9300'."
     raise UsageError(f"No SoC is called '{name}'.", fix)
+
+
+def checked(soc: Soc, socs: SocCatalog, place: str) -> Soc:
+    """One from a file that a person may have edited. Options and libraries are chosen by these two values."""
+    vendor, arch = (text and text.lower() for text in (soc.vendor, soc.hexagon_arch))
+    makers = {part.vendor for part in socs.parts if part.model == soc.model}
+    if makers and vendor not in makers:
+        raise UsageError(
+            f"{place}: the vendor of {soc.model} is not '{vendor or ''}'.", f"Write {min(makers)}."
+        )
+    if not re.fullmatch(r"v\d{1,3}", arch or "v0"):
+        raise UsageError(f"{place}: the hexagon_arch cannot be '{arch}'.", "Write it as in v75.")
+    return replace(soc, vendor=vendor, hexagon_arch=arch)
 
 
 def _clues(readings: Mapping[str, Reading], values: Mapping[str, str], socs: SocCatalog) -> list[_Clue]:

@@ -29,7 +29,7 @@ class Compiler:
                 [*self.command, *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                text=True,
+                encoding="locale",
                 errors="replace",
                 timeout=_SECONDS,
             )

@@ -51,36 +51,18 @@ def _cause(problem: BaseException) -> str:
 
 def _with_pip(package: Package, folder: Path, deadline: Deadline, progress: Progress) -> Path:
     """pip knows the user's index, mirror, proxy and credentials."""
-    command = [
-        *(
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            f"{package.name}=={package.version}",
-            "--dest",
-            str(folder),
-        ),
-        *(
-            "--no-deps",
-            "--only-binary=:all:",
-            "--platform",
-            str(package.wheel_tag),
-            "--python-version",
-            _PYTHON,
-        ),
-        *("--implementation", "cp", "--progress-bar", "raw", "--no-input", "--disable-pip-version-check"),
-        *("--retries", os.environ.get("PIP_RETRIES", "2")),
-    ]
+    command = [sys.executable, "-m", "pip", "download", f"{package.name}=={package.version}", "--no-deps"]
+    command += [f"--dest={folder}", "--only-binary=:all:", f"--platform={package.wheel_tag}"]
+    command += [f"--python-version={_PYTHON}", "--implementation=cp", "--progress-bar=raw", "--no-input"]
+    command += ["--disable-pip-version-check", f"--retries={os.environ.get('PIP_RETRIES', '2')}"]
     log, shown = folder / "pip.log", 0
     with log.open("wb") as file, subprocess.Popen(command, stdout=file, stderr=file) as pip:
         try:
             while pip.poll() is None:
                 deadline.check()
                 time.sleep(TICK / 2)
-                for done, total in re.findall(r"Progress (\d+) of (\d+)", log.read_text(errors="replace"))[
-                    -1:
-                ]:
+                said = log.read_text("locale", "replace")
+                for done, total in re.findall(r"Progress (\d+) of (\d+)", said)[-1:]:
                     if not shown:
                         progress.step(str(package), "downloading", int(total) or None)
                     progress.advance(str(package), int(done) - shown)
@@ -88,7 +70,7 @@ def _with_pip(package: Package, folder: Path, deadline: Deadline, progress: Prog
         finally:
             pip.kill()
     if pip.returncode:
-        said = log.read_text(errors="replace").strip()
+        said = log.read_text("locale", "replace").strip()
         reason = "the index is out of reach" if "Retrying" in said else said.rpartition("\n")[2]
         raise OSError(reason.removeprefix("ERROR: "))
     return next(folder.glob("*.whl"))

@@ -53,5 +53,6 @@ if __name__ == "__main__":
     print(
         "| reader | usual size | CPU ms | ratio at 10x | peak MB | ratio at 10x |\n|---|---|--:|--:|--:|--:|"
     )
-    steep = [name for name in sys.argv[1:] or READERS if measure(name) > ALLOWED]
+    names = sys.argv[1:] or [name for name, reader in READERS.items() if reader.usual]
+    steep = [name for name in names if measure(name) > ALLOWED]
     sys.exit(f"These grow faster than their input: {', '.join(steep)}." if steep else 0)

@@ -277,6 +277,21 @@ def test_a_condition_compares_by_the_type_of_the_fact(condition, holds):
     assert (Selector.parse(condition).objection("08", facts) is None) == holds
 
 
+def test_a_manifests_vendor_as_people_type_it():
+    written = edgekit.plan("m.tflite", soc="SM8650").devices[0].manifest
+    assert written.backends[0].options
+    path = Path("manifest.yaml")
+    text = written.with_paths(lambda _: "m.tflite").render()
+    path.write_text(text.replace("vendor: qualcomm", "vendor: Qualcomm"))
+    assert (
+        edgekit.plan(path, soc="SM8650").devices[0].manifest.backends[0].options
+        == written.backends[0].options
+    )
+    path.write_text(text.replace("vendor: qualcomm", "vendor: qualcom"))
+    with pytest.raises(edgekit.UsageError, match=r"the vendor of SM8650 is not 'qualcom'\. Write qualcomm"):
+        edgekit.plan(path, soc="SM8650")
+
+
 def test_mistakes_with_language_models():
     tiny = tiny_litertlm(Path("tiny.litertlm"))
     assert "for language models" in refusal("m.tflite", "--prompt", "hi")

@@ -1,5 +1,6 @@
 """Past each limit of docs/limits.md that concerns a file comes a refusal, under a cap on memory and CPU time."""
 
+import gzip
 import json
 import os
 import struct
@@ -8,8 +9,10 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+import flatbuffers
 import pytest
 import tflite
+from ai_edge_litert.schema_py_generated import ModelT, SignatureDefT
 
 from edgekit.errors import EdgekitError
 from edgekit.formats import archive, tensors
@@ -19,6 +22,7 @@ from edgekit.runtimes import offered
 from tests import models
 from tests.commands import EDGEKIT
 
+VALIDATE = "validate --soc SM8650 --libs"
 PLAN = "plan m.tflite --soc SM8650"
 
 
@@ -59,6 +63,34 @@ def tflite_with_a_damaged_length(path):
     sparse(path)
 
 
+def tflite_whose_signatures_share_a_graph(path):
+    model = models.Tflite()
+    graph = model.subgraph()
+    graph.op("ADD_N", [graph.input("x", (1,))] * 100_000, "y", (1,), output=True)
+    model.save(path)
+    read = ModelT.InitFromPackedBuf(path.read_bytes())
+    read.signatureDefs = [SignatureDefT() for _ in range(5000)]
+    builder = flatbuffers.Builder()
+    builder.Finish(read.Pack(builder), b"TFL3")
+    path.write_bytes(builder.Output())
+
+
+def gguf_with_endless_tokens(path):
+    path.write_bytes(b"GGUF" + struct.pack("<IQQQIIQ", 3, 0, 1, 0, 9, 8, 1 << 29))
+    sparse(path)
+
+
+def packed_tar(kind):
+    """Only its header, which is all that may be read."""
+
+    def write(path):
+        member = tarfile.TarInfo("zeros")
+        member.type, member.size = kind, 4 << 30
+        path.write_bytes(gzip.compress(member.tobuf()))
+
+    return write
+
+
 MERGES = "".join(f"      - &m{n + 1} {{<<: [{f'*m{n},' * 9}]}}\n" for n in range(12))
 CASES = {
     "spec": ("plan big.yaml", endless, "larger than 1 MB"),
@@ -75,14 +107,19 @@ CASES = {
     "capabilities": ("probe --getprop big.json", sparse, "larger than 64 MB"),
     "log": ("explain big.log", endless, "larger than 128 MB"),
     "baseline": (f"{PLAN} --baseline big.json", sparse, "larger than 256 MB"),
-    "model": ("plan big.tflite", tflite_with_a_damaged_length, "damaged"),
+    "model": ("plan big.tflite", tflite_with_a_damaged_length, "more than 2,000,000 entries"),
+    "shared tables": ("plan big.tflite", tflite_whose_signatures_share_a_graph, "damaged"),
+    "gguf": ("plan big.gguf", gguf_with_endless_tokens, "more than 2,000,000 entries"),
+    "onnx": ("plan big.onnx", text("\b\b" + "(\1" * 2_000_000), "more than 2,000,000 entries"),
+    "tar header": (f"{VALIDATE} big.tgz", packed_tar(tarfile.XHDTYPE), "a header is larger than 1 MB"),
+    "tar of zeros": (f"{VALIDATE} big.tgz", packed_tar(tarfile.REGTYPE), "would take more space"),
     "npz": (f"{PLAN} --input big.npz", zip_that_claims(5 << 30, "x.npy"), "more than 4 GB"),
     "zip": (
-        "validate --soc SM8650 --libs big.zip",
+        f"{VALIDATE} big.zip",
         zip_that_claims(100 << 20, "libQnnHtp.so"),
         "would take more space",
     ),
-    "tar": ("validate --soc SM8650 --libs big.tar", tar_that_claims_too_much, "would take more space"),
+    "tar": (f"{VALIDATE} big.tar", tar_that_claims_too_much, "would take more space"),
 }
 
 

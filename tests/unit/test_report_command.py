@@ -40,11 +40,12 @@ def test_a_file_as_any_shell_saves_it(encoding):
         (WHOLE.to_json()[:500], "is not JSON, or was cut short"),
         (b"\x89PNG\r\n\x1a\n\0\xff", "is not UTF-8 text"),
         (b'{"x": ' + b"[" * 100_000, "is not JSON"),
+        (b'{"schema": 1,\n "a": NaN}', "invalid character in line 2, at '\"a\": NaN}'"),
         (b'{"name": "package"}', "does not hold edgekit's results: Object missing required field `schema`"),
         (b'{"schema": 2, "status": {}}', "has schema 2, from a newer edgekit"),
         (WHOLE.to_json().replace(b'"backend": "gpu"', b'"backend": 7'), "$.devices[0].runs[1].backend"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_input_is_named_and_nothing_is_written(data, cause):
     Path("bad").mkdir()
