@@ -1,9 +1,15 @@
+import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+import yaml
 
+from tests import downloads
 from tests.commands import EDGEKIT
 from tests.virtual_phone import Rack
+from tests.virtual_phone.hosts import SSH_PORT, USER, Hosts
 
 
 @pytest.fixture
@@ -42,3 +48,43 @@ def background():
     for process in started:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture
+def hosts(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("hosts")
+    with Hosts(folder) as hosts:
+        monkeypatch.setenv("PATH", str(hosts.bin), prepend=":")
+        yield hosts
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def start_host(hosts, tmp_path):
+    """Starts a host with these phones."""
+
+    def start(*phones):
+        host = hosts.start(phones, hidden=[tmp_path])
+        (host.home / ".cache/edgekit").mkdir(parents=True)
+        (host.home / ".cache/edgekit/packages").symlink_to(downloads.CACHE / "packages")
+        return host
+
+    return start
+
+
+@pytest.fixture
+def list_hosts(hosts):
+    """Writes hosts.yaml. Each is a host, or a host and what differs in its entry."""
+
+    def listed(**named):
+        entries = [
+            {"name": name, "ssh": f"{USER}@{host.address}", "port": SSH_PORT, "identity": str(hosts.key)}
+            | {"ssh_config": str(hosts.ssh_config), "python": sys.executable, "server": host.adb_port}
+            | {"timeout": 120}
+            | more
+            for name, each in named.items()
+            for host, more in [each if isinstance(each, tuple) else (each, {})]
+        ]
+        Path("hosts.yaml").write_text(yaml.safe_dump({"schema": 1, "hosts": entries}))
+
+    return listed

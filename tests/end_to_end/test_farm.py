@@ -18,48 +18,9 @@ from tests import downloads
 from tests.commands import EDGEKIT, codes, edgekit
 from tests.models import onnx_graph, tflite_chain
 from tests.virtual_phone import wait_until
-from tests.virtual_phone.hosts import SSH_PORT, USER, Hosts
 from tests.virtual_phone.profiles import DIMENSITY_9300, PIXEL_6, SNAPDRAGON_8_GEN_3
 
 QUICK = ("--backend", "cpu", "--runs", 2, "--warmup", 0)
-
-
-@pytest.fixture
-def hosts(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("hosts")
-    with Hosts(folder) as hosts:
-        monkeypatch.setenv("PATH", str(hosts.bin), prepend=":")
-        yield hosts
-    shutil.rmtree(folder)
-
-
-@pytest.fixture
-def start(hosts, tmp_path):
-    def start(*phones):
-        host = hosts.start(phones, hidden=[tmp_path])
-        (host.home / ".cache/edgekit").mkdir(parents=True)
-        (host.home / ".cache/edgekit/packages").symlink_to(downloads.CACHE / "packages")
-        return host
-
-    return start
-
-
-@pytest.fixture
-def listed(hosts):
-    """Writes hosts.yaml. Each is a host, or a host and what differs in its entry."""
-
-    def listed(**named):
-        entries = [
-            {"name": name, "ssh": f"{USER}@{host.address}", "port": SSH_PORT, "identity": str(hosts.key)}
-            | {"ssh_config": str(hosts.ssh_config), "python": sys.executable, "server": host.adb_port}
-            | {"timeout": 120}
-            | more
-            for name, each in named.items()
-            for host, more in [each if isinstance(each, tuple) else (each, {})]
-        ]
-        Path("hosts.yaml").write_text(yaml.safe_dump({"schema": 1, "hosts": entries}))
-
-    return listed
 
 
 def write_tests(source):
@@ -78,9 +39,9 @@ def jobs(host):
     return list(host.home.glob(".cache/edgekit/farm-v1/jobs/*"))
 
 
-def test_a_spec_goes_to_each_host_once_and_all_comes_back_in_one_report(start, listed):
-    a, b = start(SNAPDRAGON_8_GEN_3, PIXEL_6), start(DIMENSITY_9300)
-    listed(a=a, b=b)
+def test_a_spec_goes_to_each_host_once_and_all_comes_back_in_one_report(start_host, list_hosts):
+    a, b = start_host(SNAPDRAGON_8_GEN_3, PIXEL_6), start_host(DIMENSITY_9300)
+    list_hosts(a=a, b=b)
     random = np.random.default_rng(0)
     weights, x = (random.random(shape, "float32") for shape in ((100_000, 8), (1, 100_000)))
     ends = [[(name, TensorProto.FLOAT, [1, size])] for name, size in (("x", 100_000), ("y", 8))]
@@ -126,8 +87,8 @@ def test_a_spec_goes_to_each_host_once_and_all_comes_back_in_one_report(start, l
     assert weights.nbytes < b.received - first[1] < 1.2 * weights.nbytes
 
 
-def test_a_catalog_and_a_baseline_that_the_job_replaces_reach_the_host(start, listed):
-    listed(one=start(SNAPDRAGON_8_GEN_3))
+def test_a_catalog_and_a_baseline_that_the_job_replaces_reach_the_host(start_host, list_hosts):
+    list_hosts(one=start_host(SNAPDRAGON_8_GEN_3))
     Path("own/socs").mkdir(parents=True)
     Path("own/socs/own.yaml").write_text("schema: 1\nvendor: qualcomm\nsocs: {SM8650: {names: Own}}")
     job = {"backends": "cpu", "runs": 2, "catalog": "own", "select": "soc.name=Own"}
@@ -137,12 +98,12 @@ def test_a_catalog_and_a_baseline_that_the_job_replaces_reach_the_host(start, li
     assert second.runs[0].gates[0].baseline == pytest.approx(first.runs[0].latency_ms.p50, abs=1e-3)
 
 
-def test_own_tests_run_beside_their_phones_and_at_the_same_time(start, listed):
-    a, b = start(SNAPDRAGON_8_GEN_3, PIXEL_6), start(DIMENSITY_9300)
+def test_own_tests_run_beside_their_phones_and_at_the_same_time(start_host, list_hosts):
+    a, b = start_host(SNAPDRAGON_8_GEN_3, PIXEL_6), start_host(DIMENSITY_9300)
     text = 'it\'s $(touch ran) `touch ran`; "text"\n'
     (b.home / "my $python").write_text(f'#!/bin/sh\necho Welcome\nexec {sys.executable} "$@"\n')
     (b.home / "my $python").chmod(0o755)
-    listed(a=(a, {"env": {"NOTE": text}}), b=(b, {"env": {"NOTE": text}, "python": "~/my $python"}))
+    list_hosts(a=(a, {"env": {"NOTE": text}}), b=(b, {"env": {"NOTE": text}, "python": "~/my $python"}))
     Path("models").mkdir()
     tflite_chain(Path("models/add.tflite"))
     Path(".env").write_text("a secret")
@@ -176,8 +137,8 @@ def test_own_tests_run_beside_their_phones_and_at_the_same_time(start, listed):
     assert (done.out / "b/pytest.xml").is_file()
 
 
-def test_hosts_that_cannot_start_cost_only_their_own_phones(start, listed, hosts):
-    good, off, bare = start(PIXEL_6), start(PIXEL_6), start()
+def test_hosts_that_cannot_start_cost_only_their_own_phones(start_host, list_hosts, hosts):
+    good, off, bare = start_host(PIXEL_6), start_host(PIXEL_6), start_host()
     off.plug(False)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bare.home / "empty"], check=True)
     (old := bare.home / "old/edgekit-0.0.1.dist-info").mkdir(parents=True)
@@ -185,7 +146,7 @@ def test_hosts_that_cannot_start_cost_only_their_own_phones(start, listed, hosts
     (good.home / "a-file").touch()
     (stale := Path("edgekit-out/off/pytest.xml")).parent.mkdir(parents=True)
     stale.touch()
-    listed(
+    list_hosts(
         off=(off, {"serials": list(off.phones), "timeout": 3}),
         good=good,
         locked=(bare, {"identity": None}),
@@ -226,10 +187,10 @@ def waiting_job(*hosts):
     return job
 
 
-def test_hosts_that_die_in_the_middle_cost_only_their_own_phones(start, listed):
-    off, cut, good = (start(PIXEL_6) for _ in range(3))
+def test_hosts_that_die_in_the_middle_cost_only_their_own_phones(start_host, list_hosts):
+    off, cut, good = (start_host(PIXEL_6) for _ in range(3))
     waits = {"env": {"WAITS": "1"}}
-    listed(off=(off, waits), cut=(cut, waits | {"timeout": 8}), good=good)
+    list_hosts(off=(off, waits), cut=(cut, waits | {"timeout": 8}), good=good)
     with waiting_job(off, cut) as job:
         wait_until(lambda: len(list(Path().glob("edgekit-out/*/test_first-*/results.json"))) == 3, "results")
         off.power_off()
@@ -246,13 +207,13 @@ def test_hosts_that_die_in_the_middle_cost_only_their_own_phones(start, listed):
     # The host that was cut off has ended its tests by itself, so its phone is free.
     wait_until(lambda: not jobs(cut), "the host to give up")
     cut.plug(True)
-    listed(cut=cut)
+    list_hosts(cut=cut)
     edgekit("farm", "hosts.yaml", "--wait", 60, "--", "-k", "second")
 
 
-def test_a_cancelled_job_says_so_and_ends_on_the_host(start, listed):
-    host = start(PIXEL_6)
-    listed(one=(host, {"env": {"WAITS": "1"}}))
+def test_a_cancelled_job_says_so_and_ends_on_the_host(start_host, list_hosts):
+    host = start_host(PIXEL_6)
+    list_hosts(one=(host, {"env": {"WAITS": "1"}}))
     with waiting_job(host) as job:
         job.terminate()
         assert job.wait(60) == 130
@@ -271,8 +232,8 @@ def test_a_cancelled_job_says_so_and_ends_on_the_host(start, listed):
         (["--", "--no-such-flag"], 2, "unrecognized arguments: --no-such-flag"),
     ],
 )
-def test_a_job_that_ran_on_no_phone_is_not_green(start, listed, arguments, status, told):
-    listed(one=(host := start(PIXEL_6)))
+def test_a_job_that_ran_on_no_phone_is_not_green(start_host, list_hosts, arguments, status, told):
+    list_hosts(one=(host := start_host(PIXEL_6)))
     write_tests("""
         def test_plain(): pass
         def test_device(edgekit_device): pass
@@ -285,8 +246,8 @@ def test_a_job_that_ran_on_no_phone_is_not_green(start, listed, arguments, statu
 
 
 @pytest.mark.parametrize("name", ["../../beside.txt", "{folder}/beside.txt"])
-def test_a_host_cannot_write_outside_the_out_folder(start, listed, tmp_path, name):
-    host = start()
+def test_a_host_cannot_write_outside_the_out_folder(start_host, list_hosts, tmp_path, name):
+    host = start_host()
     (host.home / "stand-in").write_text(
         textwrap.dedent(f"""\
         #!{sys.executable}
@@ -301,7 +262,7 @@ def test_a_host_cannot_write_outside_the_out_folder(start, listed, tmp_path, nam
     """)
     )
     (host.home / "stand-in").chmod(0o755)
-    listed(one=(host, {"python": "./stand-in"}))
+    list_hosts(one=(host, {"python": "./stand-in"}))
     (finding,) = api.farm("hosts.yaml", pytest=[]).findings
     assert finding.code == "host-lost" and "leaves its folder" in finding.message
     assert list(Path().rglob("*.txt")) == [Path("edgekit-out/one/inside.txt")]
