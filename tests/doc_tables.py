@@ -1,51 +1,89 @@
-"""The tables in the docs that come from the catalog. `python -m tests.doc_tables` writes them anew."""
+"""The tables in the docs that come from the catalog and the commands. `python -m tests.doc_tables` writes them."""
 
 import re
+from collections import defaultdict
+
+import click
 
 from edgekit.catalog import Catalog
+from edgekit.cli import main
 from edgekit.facts import PLATFORMS
 from tests.downloads import ROOT
 
-PAGE = ROOT / "docs/runtimes.md"
-
 
 def current():
-    runtimes = Catalog().runtimes.values()
-    support = [
-        (each.name, backend, *(levels.get(platform, "") for platform in PLATFORMS))
-        for each in runtimes
-        for backend, levels in each.support.items()
-    ]
-    options = [
-        (
-            each.name,
-            " ".join(filter(None, [backend, option.vendor])),
-            f"`{name}`",
-            _values(option),
-            option.help,
+    """Each page as it should be."""
+    pages = {
+        "runtimes.md": {"support": _support(), "options": _options()},
+        "commands.md": {"commands": _commands(), "flags": _flags()},
+    }
+    return {ROOT / "docs" / name: _with_tables(name, tables) for name, tables in pages.items()}
+
+
+def commands(group=main, parent=None):
+    """The context of each command that can be run, by its name."""
+    parent = parent or click.Context(main, info_name="edgekit")
+    found = {}
+    for name in group.list_commands(parent):
+        command = group.get_command(parent, name)
+        context = click.Context(command, parent, name)
+        found |= commands(command, context) if isinstance(command, click.Group) else {_name(context): context}
+    return found
+
+
+def _name(context):
+    return context.command_path.removeprefix("edgekit ")
+
+
+def _with_tables(page, tables):
+    text = (ROOT / "docs" / page).read_text()
+    for name, (head, *rows) in tables.items():
+        lines = [" | ".join(cell.replace("|", r"\|") for cell in row) for row in (head, *rows)]
+        table = "".join(
+            [f"| {lines[0]} |\n", "|---" * len(head) + "|\n", *(f"| {each} |\n" for each in lines[1:])]
         )
-        for each in runtimes
-        for backend, table in {
-            "any": each.options,
-            **{key: entry.options for key, entry in each.backends.items()},
-        }.items()
-        for name, option in table.items()
-    ]
-    text = PAGE.read_text()
-    for name, rows in {
-        "support": [("runtime", "backend", *PLATFORMS), *support],
-        "options": [("runtime", "backend", "option", "values", "meaning"), *options],
-    }.items():
-        lines = [f"| {' | '.join(row)} |\n" for row in rows]
-        table = "".join([lines[0], "|---" * len(rows[0]) + "|\n", *lines[1:]])
-        text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", table, text, count=1)
+        place = re.search(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", text)
+        text = text[: place.start()] + table + text[place.end() :]
     return text
 
 
-def _values(option):
-    values = ", ".join(option.choices) or option.type
-    return values if option.default is None else f"{values}; default {option.default}"
+def _support():
+    yield "runtime", "backend", *PLATFORMS
+    for each in Catalog().runtimes.values():
+        for backend, levels in each.support.items():
+            yield each.name, backend, *(levels.get(platform, "") for platform in PLATFORMS)
+
+
+def _options():
+    yield "runtime", "backend", "option", "values", "meaning"
+    for each in Catalog().runtimes.values():
+        tables = {"any": each.options} | {key: entry.options for key, entry in each.backends.items()}
+        for backend, table in tables.items():
+            for name, option in table.items():
+                values = ", ".join(option.choices) or option.type
+                values += "" if option.default is None else f"; default {option.default}"
+                scope = " ".join(filter(None, [backend, option.vendor]))
+                yield each.name, scope, f"`{name}`", values, option.help
+
+
+def _commands():
+    yield "command", "what it does"
+    for name, context in commands().items():
+        usage = " ".join([name, *context.command.collect_usage_pieces(context)[1:]])
+        yield f"`{usage}`", context.command.get_short_help_str(200)
+
+
+def _flags():
+    yield "flag", "meaning", "of"
+    takers = defaultdict(list)
+    for name, context in commands().items():
+        for parameter in context.command.params:
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(context)):
+                takers[max(parameter.opts, key=len), *record].append(name)
+    for (_, flag, meaning), names in sorted(takers.items()):
+        yield f"`{flag}`", " ".join(meaning.split()), ", ".join(names)
 
 
 if __name__ == "__main__":
-    PAGE.write_text(current())
+    for path, text in current().items():
+        path.write_text(text)

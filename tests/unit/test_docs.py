@@ -8,11 +8,12 @@ from tests import doc_tables
 from tests.commands import edgekit
 from tests.downloads import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
-def test_the_tables_from_the_catalog_are_current():
-    assert doc_tables.PAGE.read_text() == doc_tables.current(), "run: python -m tests.doc_tables"
+def test_the_generated_tables_are_current():
+    for page, text in doc_tables.current().items():
+        assert page.read_text() == text, "run: python -m tests.doc_tables"
 
 
 def test_every_runtime_says_how_far_it_was_tested():
@@ -35,3 +36,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_every_page_is_reached_from_the_readme():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []
