@@ -28,7 +28,7 @@ from edgekit.results import Results
 from edgekit.spec import Settings
 
 _FORWARDED = ("soc", "wait", "reconnect")
-_ARGUMENTS = (
+ARGUMENTS = (
     *Settings.__struct_fields__,
     *_FORWARDED,
     "serials",
@@ -56,7 +56,7 @@ def farm(
     """
     folder = OutFolder(Path(out))
     with Recording(folder) as recording:
-        context, rack = Context(arguments, _ARGUMENTS), read_hosts(Path(hosts))
+        context, rack = Context(arguments, ARGUMENTS), read_hosts(Path(hosts))
         cargo = _packed(
             paths(target), pytest is not None, paths(send), settings_in(arguments), context, folder
         )

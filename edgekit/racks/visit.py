@@ -73,12 +73,7 @@ class HostVisit:
             with self._connection() as channel:
                 self._converse(channel, blobs)
         except FarmError as problem:
-            done = {each.serial for part in self.parts for each in part.devices or () if self._finished}
-            lost = [
-                replace(each, status="error", findings=(problem.finding,))
-                for each in self.phones
-                if each.serial not in done
-            ]
+            lost = [replace(each, status="error", findings=(problem.finding,)) for each in self._unfinished()]
             if not self._is_cancelled:
                 self.parts.append(Results.of(lost) if lost else Results(1, "error", (problem.finding,)))
         finally:
@@ -106,6 +101,14 @@ class HostVisit:
                     self._finished(part.devices[0])
         if message.summary and not self._finished:
             self._progress.step(self.host.name, message.summary[:200])
+        is_explained = any(not part.devices and part.status != "passed" for part in self.parts)
+        if self._finished and self._unfinished() and not is_explained:
+            fix = f"See {PYTEST_LOG} in the host's folder; PYTEST_ADDOPTS or a plugin there may be the cause."
+            raise FarmError("host-setup", f"{self.host.name} ended without deploying to this device.", fix)
+
+    def _unfinished(self) -> list[DeviceResult]:
+        done = {each.serial for part in self.parts for each in part.devices or () if self._finished}
+        return [each for each in self.phones if each.serial not in done]
 
     def _send(self, channel: Channel, blobs: list[Blob]) -> None:
         def counting(blob: Blob) -> Iterator[bytes]:

@@ -155,9 +155,12 @@ def test_hosts_that_cannot_start_cost_only_their_own_phones(start_host, list_hos
         old=(bare, {"env": {"PYTHONPATH": f"{old.parent}:{downloads.ROOT}"}}),
         full=(good, {"env": {"EDGEKIT_CACHE": "a-file"}}),
         phoneless=bare,
+        idle=(good, {"env": {"PYTEST_ADDOPTS": "-k nothing"}}),
     )
     done = edgekit("farm", "hosts.yaml", tflite_chain(Path("add.tflite")), *QUICK, "--json", status=3)
-    assert statuses(done.json) == of("off", off, "error") | of("good", good, "passed")
+    assert statuses(done.json) == of("off", off, "error") | of("good", good, "passed") | of(
+        "idle", good, "error"
+    )
     assert codes(done.json["devices"][0]) == ["host-lost"] and not stale.exists()
     assert codes(done.json) == ["host-lost", *["host-setup"] * 3, "host-files", "no-device"]
     locked, empty, _, old, _, phoneless = done.json["findings"]
