@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from edgekit.backends import Backend
 from edgekit.execution import comparison, diagnosis
 from edgekit.execution.assignment import Assigner
-from edgekit.execution.launch import BadAnswer, Outcome, Outputs
+from edgekit.execution.launch import Outcome, Outputs
 from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
 from edgekit.findings import Finding, error, warning
@@ -23,6 +23,7 @@ from edgekit.judging.measurements import measured, single_time
 from edgekit.judging.placement import is_placed, judge_placement, used_cache
 from edgekit.manifest import ManifestBackend
 from edgekit.results import Accuracy, Run, TensorFile
+from edgekit.transport import BadAnswer
 
 _PROFILED_RUNS = 5
 
@@ -63,7 +64,7 @@ class Attempt:
         if outcome.status:
             self._findings += [replace(each, severity="warning") for each in session.failure(outcome)]
 
-        outputs = session.launcher.outputs(outcome)
+        outputs = session.outputs(outcome)
         self._run = replace(self._run, outputs=self._save(outputs))
         if self._judge_placement(outcome):
             self._judge_accuracy(outputs)

@@ -65,7 +65,7 @@ def _result(session: Session, backend: str, path: str, node: Node, sample: int, 
     outcome = session.launch(backend, "--model", path, *counts, *arguments, cached=False)
     if not outcome.completed:
         raise CannotRun
-    outputs = session.launcher.outputs(outcome)
+    outputs = session.outputs(outcome)
     name = str(node.outputs[0])
     return outputs.array(name if name in outputs.types else list(outputs.types)[-1], sample)
 

@@ -1,17 +1,15 @@
 """Starts run.sh on the device, and brings back what it left."""
 
-import io
 import itertools
 import math
 import shlex
+import shutil
 import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
-from edgekit.errors import EdgekitError
 from edgekit.execution.job import Job
 from edgekit.formats import record as events
 from edgekit.formats import tensors
@@ -21,17 +19,14 @@ from edgekit.probing.parsing import MARKER
 from edgekit.probing.sensors import parse_reading
 from edgekit.results import Reading
 from edgekit.store import Store
-from edgekit.transport import Completed
+from edgekit.transport import BadAnswer, Completed
+from edgekit.transport.device import MAX_TEXT_BYTES
 
 _GRACE_SECONDS = 30  # the runner keeps its own time; this is for a device that has stopped answering
 _READING_SECONDS = 20
-_MAX_TEXT_BYTES = 128 << 20
-_MAX_OUTPUT_BYTES = 32 << 30
-
-
-class BadAnswer(EdgekitError):
-    def __init__(self, what: str) -> None:
-        super().__init__("run-failed", f"The device's {what}.", "Run it again, with fewer runs or samples.")
+_MAX_BYTES = {"answer.json": 1 << 20, "answer.txt": 1 << 20, "profile.json": 128 << 20}
+_MAX_OUTPUTS, _MAX_RANK = 4096, 16
+_MAX_ELEMENTS = 1 << 27  # a comparison holds several copies of a tensor in float64
 
 
 @dataclass(frozen=True)
@@ -93,31 +88,33 @@ class Launcher:
 
     def read(self, folder: str, name: str) -> bytes:
         """Empty if there is no such file."""
-        buffer = io.BytesIO()
-        self._pull(f"{folder}/{name}", buffer, _MAX_TEXT_BYTES)
-        return buffer.getvalue()
+        limit = _MAX_BYTES.get(name, MAX_TEXT_BYTES)
+        return self._store.device.read(f"{folder}/{name}", self._store.transfer_deadline(limit), limit)
 
-    def outputs(self, outcome: Outcome) -> "Outputs":
+    def outputs(self, outcome: Outcome, samples: int) -> "Outputs":
         listed = outcome.record.all(events.Output)
-        if (
-            any(each.type not in tensors.DTYPES or min(each.shape, default=0) < 0 for each in listed)
-            or not listed
-        ):
-            raise BadAnswer("record of the outputs makes no sense")
-        sizes = [math.prod(each.shape) * tensors.item_size(each.type) for each in listed]
+        if not 0 < len(listed) <= samples * _MAX_OUTPUTS:
+            raise BadAnswer(f"record lists {len(listed):,} outputs")
+        sizes = list(map(_size, listed))
+        total, folders = sum(sizes), filter(Path.exists, (self._job.scratch, self._job.out.root))
+        # They are written twice, and other devices are writing too.
+        if total > min(shutil.disk_usage(each).free for each in folders) / 3:
+            raise BadAnswer(f"outputs have {total:,} bytes, over a third of this computer's free disk")
         with tempfile.NamedTemporaryFile(dir=self._job.scratch, delete=False) as file:
-            self._pull(f"{outcome.folder}/outputs.bin", file, min(sum(sizes), _MAX_OUTPUT_BYTES))
-            if file.tell() != sum(sizes):
-                raise BadAnswer(f"outputs have {file.tell():,} bytes and not {sum(sizes):,}")
+            deadline = self._store.transfer_deadline(total)
+            self._store.device.pull_into(f"{outcome.folder}/outputs.bin", file, total, deadline)
+            if file.tell() != total:
+                raise BadAnswer(f"outputs have {file.tell():,} bytes and not {total:,}")
         return Outputs(Path(file.name), listed, list(itertools.accumulate(sizes, initial=0)))
 
-    def _pull(self, path: str, file: IO[bytes], limit: int) -> None:
-        def write(data: bytes) -> None:
-            if file.tell() + len(data) > limit:
-                raise BadAnswer(f"{path.rpartition('/')[2]} is larger than {limit:,} bytes")
-            file.write(data)
 
-        self._store.device.pull(path, write, self._store.transfer_deadline(limit))
+def _size(output: events.Output) -> int:
+    shape = output.shape
+    if output.type not in tensors.DTYPES or len(shape) > _MAX_RANK or min(shape, default=0) < 0:
+        raise BadAnswer("record of the outputs makes no sense")
+    if math.prod(filter(None, shape)) > _MAX_ELEMENTS:
+        raise BadAnswer(f"output '{output.name[:100]}' has more than {_MAX_ELEMENTS:,} elements")
+    return math.prod(shape) * tensors.item_size(output.type)
 
 
 class Outputs:

@@ -55,6 +55,9 @@ class Session:
             self.model.name, backend, seconds, *arguments, cached=cached, timed=timed, folder=folder
         )
 
+    def outputs(self, outcome: Outcome) -> Outputs:
+        return self.launcher.outputs(outcome, self.job.inputs(self.model).samples.count)
+
     def failure(self, outcome: Outcome) -> list[Finding]:
         signatures = self.job.catalog.signatures
         return judge_failure(outcome.status, outcome.record, outcome.log, signatures, self.limits.timeout)
@@ -68,7 +71,7 @@ class Session:
         self.tell("running the reference on the cpu")
         outcome = self.launch(REFERENCE)
         if outcome.completed:
-            return self.launcher.outputs(outcome)
+            return self.outputs(outcome)
         return f"The reference run on the CPU failed. {_excuse(self.failure(outcome)[0])}"
 
 

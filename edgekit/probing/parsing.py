@@ -3,12 +3,15 @@
 import re
 
 MARKER = "@edgekit-section"
+_MAX_SECTION = 256 << 10
 
 
 def sections(output: str) -> dict[str, str]:
-    """The text below each line of the form `MARKER name`."""
+    """The text below each line of the form `MARKER name`, as far as any sound device's goes."""
     _, *pieces = re.split(rf"^{MARKER} (\S+)$", output, flags=re.MULTILINE)
-    return {name: text.strip("\n") for name, text in zip(pieces[::2], pieces[1::2], strict=True)}
+    return {
+        name: text.strip("\n")[:_MAX_SECTION] for name, text in zip(pieces[::2], pieces[1::2], strict=True)
+    }
 
 
 def files(listing: str) -> dict[str, str]:

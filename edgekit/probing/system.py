@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Collection, Iterable
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
 from edgekit import templates
 from edgekit.catalog.rules import System
@@ -20,13 +19,14 @@ from edgekit.transport import Device, DeviceLost, run_script
 
 _SECONDS = 120
 _MAX_BYTES = 32 << 20  # a larger one, such as a GPU's driver, is taken on trust
+_MAX_TOTAL_BYTES = 512 << 20
 
 
 class DeviceLibraries:
     def __init__(self, device: Device, facts: Facts, system: System, deadline: Deadline) -> None:
         self._device, self._facts, self._system, self._deadline = device, facts, system, deadline
         self._asked: set[str] = set()
-        self._once = Once()
+        self._once, self._room = Once(), _MAX_TOTAL_BYTES
         self._places: dict[str, list[tuple[str, str]]] = {}
         self._installed: set[str] = set()
 
@@ -73,21 +73,15 @@ class DeviceLibraries:
         if not size or size > _MAX_BYTES:
             return None
         key = hashlib.sha256(repr((self._facts.build, self._facts.model, path, stamp)).encode()).hexdigest()
-        if (found := recall(key)) is None and pulls:
+        if (found := recall(key)) is None and pulls and size <= self._room:
+            self._room -= size
             with tempfile.TemporaryDirectory(prefix="edgekit-") as scratch:
                 with (copy := Path(scratch, "library")).open("wb") as file:
                     try:
-                        self._device.pull(path, partial(_write, file, size), self._deadline.within(_SECONDS))
+                        self._device.pull_into(path, file, size, self._deadline.within(_SECONDS))
                     except DeviceLost:
                         raise
-                    except (EdgekitError, BufferError):  # adbd may not read all that the shell may map
+                    except EdgekitError:  # adbd may not read all that the shell may map
                         return None
                 found = remember(key, copy) if copy.stat().st_size == size else None
         return found if isinstance(found, Elf) else None
-
-
-def _write(file: BinaryIO, size: int, data: bytes) -> None:
-    """A device that sends more than the size that it stated must not fill this computer's disk."""
-    if file.tell() + len(data) > size:
-        raise BufferError
-    file.write(data)

@@ -13,7 +13,7 @@ MAX_FOLDERS = 500
 _ROOM_FOR_RUNS = 256 << 20
 _BASES = 2
 _NUMBER = r"(\d{1,18})"
-_FOLDER = r"((?:store|deployments|cache|partial)/[0-9a-f]+)"
+_FOLDER = r"((?:store|deployments|cache|partial)/[0-9a-f]{1,64})"
 
 
 class Unfinished(NamedTuple):

@@ -1,7 +1,5 @@
 """One stream of files to a device, each by the cheapest way: copied there, resumed, as a difference, or whole."""
 
-import contextlib
-import io
 import posixpath
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -21,7 +19,7 @@ from edgekit.transport import Device, DeviceLost
 from edgekit.transport.process import HEARTBEAT_SECONDS
 
 _BLOCKS_AHEAD = 3
-_MAX_LIST_BYTES = 32 << 20
+_MAX_LIST_BYTES = 64 << 20  # in all, which describes about 100 GB
 _LIST_SECONDS = 120
 _MAX_NAME_BYTES = 255 - len(LIST_PREFIX)
 
@@ -56,7 +54,7 @@ class Shipment:
         self._files: list[_File] = []
         self._lists: dict[str, Future[bytes]] = {}
         self._hashes: set[str] = set()
-        self._once = Once()
+        self._once, self._room_for_lists = Once(), _MAX_LIST_BYTES
 
     @property
     def bytes_to_send(self) -> int:
@@ -131,23 +129,17 @@ class Shipment:
 
     def _chunk_list(self, path: str) -> bytes:
         """Empty if it cannot be had."""
-        buffer = io.BytesIO()
-
-        def write(data: bytes) -> None:
-            if buffer.tell() + buffer.write(data) > _MAX_LIST_BYTES:
-                raise BufferError
 
         def pull() -> bytes:
+            deadline = self._deadline.within(_LIST_SECONDS)
             try:
-                with contextlib.suppress(BufferError):
-                    self._device.pull(
-                        f"{self._root}/{_list_path(path)}", write, self._deadline.within(_LIST_SECONDS)
-                    )
+                listed = self._device.read(f"{self._root}/{_list_path(path)}", deadline, self._room_for_lists)
             except DeviceLost:
                 raise
             except EdgekitError:
                 return b""
-            return buffer.getvalue()
+            self._room_for_lists -= len(listed)
+            return listed
 
         return self._once(path, pull)
 

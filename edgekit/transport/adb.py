@@ -10,12 +10,15 @@ from edgekit.errors import EdgekitError, FarmError
 from edgekit.transport.device import Device, DeviceLost, Upload, file_error
 from edgekit.transport.process import Process
 from edgekit.transport.server import AdbServer
-from edgekit.transport.wire import Refused, Wire
+from edgekit.transport.wire import MAX_REQUEST, Refused, Wire
 
 _PACKET = struct.Struct("<BI")
 _STDIN, _STDOUT, _STDERR, _EXIT, _CLOSE_STDIN = range(5)
 _MAX_PACKET = 1 << 20
 _MAX_INPUT = _MAX_PACKET - _PACKET.size
+
+_SHORT_SERVICE = 4096
+"""The packet size of an adbd without shell v2. The adb server aborts when asked to send one a longer request."""
 
 _FRAME = struct.Struct("<4sI")
 _MAX_FRAME = 1 << 16
@@ -78,6 +81,12 @@ class AdbDevice(Device):
 
     @contextlib.contextmanager
     def _service(self, name: str, deadline: Deadline) -> Iterator[Wire]:
+        size = len(name.encode(errors="surrogateescape"))
+        if size > MAX_REQUEST:
+            message = f"A command of {size:,} bytes for {self.serial} is too long for adb."
+            raise EdgekitError("device-files", message, "Use shorter paths, or push the command as a script.")
+        if size >= _SHORT_SERVICE and self._lacks_shell_v2(deadline):
+            raise self._too_old()
         try:
             wire = self.server.connect(deadline)
         except OSError as problem:
@@ -97,14 +106,20 @@ class AdbDevice(Device):
             return FarmError(
                 "no-device", f"Several devices have the serial {self.serial}.", "Unplug all but one."
             )
+        if self._lacks_shell_v2(deadline):
+            return self._too_old()
+        return DeviceLost(self.serial, refusal.partition("\n")[0].rstrip("."))
+
+    def _lacks_shell_v2(self, deadline: Deadline) -> bool:
+        """The server knows this without asking the device."""
         with contextlib.suppress(OSError, Refused), self.server.connect(deadline) as wire:
             wire.request(f"host-serial:{self.serial}:features")
-            if "shell_v2" not in wire.receive_text().split(","):
-                message = f"The adbd of {self.serial} is too old: it lacks shell_v2."
-                return EdgekitError(
-                    "wrong-platform", message, "Use a device with Android 7 (API 24) or later."
-                )
-        return DeviceLost(self.serial, refusal.partition("\n")[0].rstrip("."))
+            return "shell_v2" not in wire.receive_text().split(",")
+        return False
+
+    def _too_old(self) -> EdgekitError:
+        message = f"The adbd of {self.serial} is too old: it lacks shell_v2."
+        return EdgekitError("wrong-platform", message, "Use a device with Android 7 (API 24) or later.")
 
 
 class _Shell(Process):

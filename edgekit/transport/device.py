@@ -1,13 +1,18 @@
 """What edgekit needs of a device: a shell, and files in both directions."""
 
+import io
+import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import IO
 
 from edgekit.deadline import Deadline
 from edgekit.errors import EdgekitError, FarmError
 from edgekit.transport.process import Completed, Process
+
+MAX_TEXT_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,22 @@ class Device(ABC):
 
     @abstractmethod
     def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> bool:
-        """Reads a file; False if there is none."""
+        """Reads a file, however long the device makes it; False if there is none."""
+
+    def pull_into(self, path: str, file: IO[bytes], limit: int, deadline: Deadline) -> None:
+        """Fills an empty file, which stays empty if the device has none."""
+
+        def write(data: bytes) -> None:
+            if file.tell() + len(data) > limit:
+                raise BadAnswer(f"{posixpath.basename(path)} is larger than {limit:,} bytes")
+            file.write(data)
+
+        self.pull(path, write, deadline)
+
+    def read(self, path: str, deadline: Deadline, limit: int = MAX_TEXT_BYTES) -> bytes:
+        """Empty if there is no such file."""
+        self.pull_into(path, buffer := io.BytesIO(), limit, deadline)
+        return buffer.getvalue()
 
     def shell(self, command: str, deadline: Deadline, stdin: bytes | None = None) -> Completed:
         """Runs a command. Without `stdin` its input is a lifeline: a byte every second for as long as
@@ -51,6 +71,11 @@ class DeviceLost(FarmError):
     def __init__(self, serial: str, cause: object) -> None:
         fix = "Check its cable or network and `edgekit devices`, then try again."
         super().__init__("device-lost", f"Lost {serial}: {cause}.", fix)
+
+
+class BadAnswer(EdgekitError):
+    def __init__(self, what: str) -> None:
+        super().__init__("run-failed", f"The device's {what}.", "Run it again, with fewer runs or samples.")
 
 
 def file_error(serial: str, cause: str) -> EdgekitError:

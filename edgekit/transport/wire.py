@@ -6,6 +6,8 @@ from typing import Self
 
 from edgekit.deadline import TICK, Deadline
 
+MAX_REQUEST = 0xFFFF
+
 
 class Refused(Exception):
     """The server or the device answered FAIL; the message is its reason."""
@@ -28,8 +30,8 @@ class Wire:
 
     def request(self, service: str) -> None:
         text = service.encode(errors="surrogateescape")
-        if len(text) > 0xFFFF:
-            raise ValueError("an adb request holds at most 65,535 bytes")
+        if len(text) > MAX_REQUEST:
+            raise ValueError(f"an adb request holds at most {MAX_REQUEST:,} bytes")
         self.send(b"%04x" % len(text) + text)
         answer = self.receive(4)
         if answer == b"FAIL":

@@ -1,6 +1,5 @@
 """The steps that need no model: the runner's probes load the libraries and ask for their versions."""
 
-import io
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -111,10 +110,10 @@ def _probe(climb: Climb, name: str, libraries: Sequence[str]) -> tuple[Capabilit
         )
 
     climb.trace.scripts[name] = script(f"{store.root}/work/by-hand", False)
-    out, buffer = f"{store.work}/{name}", io.BytesIO()
+    out = f"{store.work}/{name}"
     done = climb.device.shell(script(out, True), order.deadline.within(seconds + _GRACE_SECONDS))
-    climb.device.pull(f"{out}/record.jsonl", buffer.write, order.deadline.within(_GRACE_SECONDS))
-    record, log = Record.parse(buffer.getvalue()), done.stdout + done.stderr
+    record = Record.parse(climb.device.read(f"{out}/record.jsonl", order.deadline.within(_GRACE_SECONDS)))
+    log = done.stdout + done.stderr
     log += "".join(f"{each.error}\n" for each in record.all(Load) if each.error)
     climb.keep_log(name, log)
     answer = read_answer(record, log, ())
