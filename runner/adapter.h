@@ -17,7 +17,7 @@ size_t job_input(const struct job *job, const char *name);
 void measure_tensor(struct tensor *tensor);
 
 struct series {
-    int64_t wanted, minimum_ns, start_ns, count;
+    int64_t wanted, minimum_ms, start_ns, count;
     size_t slots; /* the caller keeps its measurements in an array of this many */
     int64_t *at_ms;
     uint64_t random;

@@ -71,16 +71,16 @@ void guard(int64_t timeout_ms, bool lifeline) {
 
     int status = SIGKILL, verdict = 0;
     struct rusage usage = {0};
-    int64_t heard_ms = now_ms(), deadline_ms = heard_ms + timeout_ms;
+    int64_t heard_ms = now_ms(), began_ms = heard_ms;
     while (wait4(worker, &status, WNOHANG, &usage) == 0) {
         bool watching = lifeline && !verdict;
         if (!watching) poll(NULL, 0, TICK_MS);
         bool abandoned = interrupted || (watching && !host_is_there(&heard_ms));
-        bool late = now_ms() >= deadline_ms;
+        bool late = now_ms() - began_ms >= (verdict ? DYING_MS : timeout_ms);
         if (verdict && late) break;
         if (!verdict && (abandoned || late)) {
             verdict = abandoned ? EXIT_ABANDONED : EXIT_TIMEOUT;
-            deadline_ms = now_ms() + DYING_MS;
+            began_ms = now_ms();
             kill(-worker, SIGKILL);
         }
     }

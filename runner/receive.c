@@ -111,7 +111,8 @@ static void judge(const char *path, const unsigned char *expected) {
 static void open_output(const char *path, const char *earlier, uint64_t kept) {
     if (*earlier) rename(earlier, path);
     output = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
-    if (output < 0 || ftruncate(output, lseek(output, (off_t)kept, SEEK_SET)))
+    uint64_t there = (uint64_t)lseek(output, 0, SEEK_END);
+    if (output < 0 || ftruncate(output, lseek(output, (off_t)(kept < there ? kept : there), SEEK_SET)))
         fail("cannot create %s: %s", path, strerror(errno));
     hasher->begin();
     take_from(output, 0, kept, false);
@@ -143,7 +144,11 @@ int receive_command(const char *folder) {
         read_input(payload, record.size);
         payload[record.size] = 0;
         const char *text = (const char *)payload;
-        if (!files && record.kind != OPEN && record.kind != CHECK && record.kind != END) fail("no file is open");
+        bool is_between_files = record.kind == OPEN || record.kind == CHECK || record.kind == END;
+        if (record.kind != BASIS && is_between_files != (output < 0)) fail("a record is out of order");
+        bool has_hash = record.kind == CLOSE || record.kind == CHECK;
+        if (record.size < (has_hash ? SHA256_BYTES : record.kind == OPEN ? strlen(text) + 1 : 0))
+            fail("a record is cut short");
         switch (record.kind) {
         case OPEN: {
             struct file *file = allocate(1, sizeof *file);

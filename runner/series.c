@@ -33,7 +33,7 @@ struct series series_begin(const struct job *job, int64_t minimum_ms) {
     if (job->runs) record_control();
     return (struct series){
         .wanted = job->runs,
-        .minimum_ns = minimum_ms * 1000000,
+        .minimum_ms = minimum_ms,
         .slots = (size_t)capacity + 1, /* the last takes what is not kept */
         .at_ms = allocate((size_t)capacity + 1, sizeof(int64_t)),
         .random = 1,
@@ -42,15 +42,15 @@ struct series series_begin(const struct job *job, int64_t minimum_ms) {
 }
 
 bool series_next(struct series *series, size_t *slot) {
-    int64_t elapsed_ns = now_ns() - series->start_ns;
-    if (series->count >= series->wanted && elapsed_ns >= series->minimum_ns) return false;
+    int64_t elapsed_ms = (now_ns() - series->start_ns) / 1000000;
+    if (series->count >= series->wanted && elapsed_ms >= series->minimum_ms) return false;
     uint64_t place = (uint64_t)series->count++, spare = series->slots - 1;
     if (place >= spare) {
         series->random = series->random * UINT64_C(6364136223846793005) + 1;
         place = (series->random >> 24) % (uint64_t)series->count;
     }
     *slot = place < spare ? place : spare;
-    series->at_ms[*slot] = elapsed_ns / 1000000;
+    series->at_ms[*slot] = elapsed_ms;
     return true;
 }
 
@@ -58,7 +58,7 @@ size_t series_end(const struct series *series) {
     size_t kept = (size_t)series->count < series->slots ? (size_t)series->count : series->slots - 1;
     int64_t ms = (now_ns() - series->start_ns) / 1000000;
     if (kept) record_control();
-    if (!series->minimum_ns) return kept;
+    if (!series->minimum_ms) return kept;
     record_begin("series");
     record_int("count", series->count);
     record_int("ms", ms);

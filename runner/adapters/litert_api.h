@@ -43,7 +43,6 @@ struct profiler_event {
     F(int, GetNumAccelerators, handle, size_t *) \
     F(int, GetAccelerator, handle, size_t, handle *) \
     F(int, GetAcceleratorName, handle, const char **) \
-    F(int, GetAcceleratorHardwareSupport, handle, int *) \
     F(int, CreateModelFromFile, handle, const char *, handle *) \
     F(int, GetNumModelSignatures, handle, size_t *) \
     F(int, GetModelSignature, handle, size_t, handle *) \

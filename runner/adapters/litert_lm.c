@@ -4,6 +4,7 @@
  *   message, max_output_tokens               one turn of a conversation, as JSON; the reply goes to answer.json
  *   prefill, decode                          instead: fixed numbers of tokens
  *   cache_dir, dispatch_dir, threads, activations, context   the engine's settings of those meanings */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -167,6 +168,9 @@ int generate_command(char **arguments) {
     struct job job = parse_job(arguments, &minimum_ms);
     record_stage("open");
     void *library = open_library(job.library);
+    /* Only version 1 of its C interface has this, and there the same names take other arguments. */
+    if (dlsym(library, "litert_lm_get_api_version"))
+        fail("this LiteRT-LM is 0.19 or later, whose C interface edgekit does not speak; use 0.18");
 #define REQUIRE(result, name, ...) api.name = (result (*)(__VA_ARGS__))require_symbol(library, "litert_lm_" #name);
     LITERT_LM(REQUIRE)
     api.set_min_log_level(LOG_INFO);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands import codes, deploy, edgekit
+from tests.commands import codes, compile_library, deploy, edgekit
 from tests.downloads import LAVAPIPE, LLAMA_CPP, ROOT, SMOLLM, library
 from tests.language_models import tiny_litertlm
 from tests.virtual_phone import android_root, android_system
@@ -36,6 +36,12 @@ def test_litert_lm_answers_and_keeps_its_cache_out_of_the_store(phone, tiny):
     assert (done.run["text"], codes(done.run)) == (" hello from", ["wrong-output"])
     assert (cache.stat().st_mtime_ns, done.run["cold_load_ms"]) == (written, run["load_ms"])
     assert done.device["transfer"]["bytes_sent"] < 20_000
+
+
+def test_a_litert_lm_with_the_next_c_interface_is_not_called(phone, tiny):
+    newer = compile_library(Path("libs/liblitert-lm.so"), "int litert_lm_get_api_version(void) { return 0; }")
+    done = deploy(tiny, *CPU, "--libs", newer.parent, "--no-checks", status=1)
+    assert "0.19 or later" in done.run["findings"][0]["message"]
 
 
 def test_litert_lm_on_each_backend(rack, tiny):
