@@ -21,8 +21,9 @@ from edgekit.judging.assignment import refusal_in
 from edgekit.judging.failures import explain
 from edgekit.judging.measurements import measured, single_time
 from edgekit.judging.placement import is_placed, judge_placement, used_cache
+from edgekit.judging.shapes import with_data_dependence
 from edgekit.manifest import ManifestBackend
-from edgekit.results import Accuracy, Run, TensorFile
+from edgekit.results import Accuracy, Placement, Run, TensorFile
 from edgekit.transport import BadAnswer
 
 _PROFILED_RUNS = 5
@@ -108,9 +109,22 @@ class Attempt:
         if not placed:
             self._findings += self._with_shapes(explain(log, self._job.catalog.signatures))
         verdicts = wording.placement_findings(self._backend, placement, placed, session.limits.min_delegated)
+        verdicts = [found for each in verdicts if (found := self._with_cause(each, placement))]
         told = {each.code for each in verdicts}
         self._findings = [each for each in self._findings if each.code not in told] + verdicts
         return placed
+
+    def _with_cause(self, verdict: Finding, placement: Placement) -> Finding | None:
+        """An operator that the backend has is still left to the CPU if its shapes are not fixed."""
+        if verdict.code != "unsupported-op" or not self._needs_fixed_shapes:
+            return verdict
+        if any(each.code == "dynamic-shape" for each in self._findings):
+            return None
+        return with_data_dependence(verdict, self._graph, placement.on_cpu)
+
+    @property
+    def _needs_fixed_shapes(self) -> bool:
+        return self._runtime.capabilities(self._backend).has("dynamic_shapes", False)
 
     def _with_shapes(self, causes: list[Finding]) -> list[Finding]:
         """Unless the log has a better reason, open dimensions are it; and only we know their names."""
@@ -131,9 +145,7 @@ class Attempt:
             for axis in range(len(tensor.shape or ()))
         }
         hopeless = {name: size for name, size in sizes.items() if name in unnamed or not can_be_told}
-        if not self._runtime.capabilities(self._backend).has("dynamic_shapes", False) or not (
-            hopeless or inputs.guessed
-        ):
+        if not self._needs_fixed_shapes or not (hopeless or inputs.guessed):
             return []
         return [wording.dynamic_shape(self._backend, hopeless or inputs.guessed, not hopeless)]
 

@@ -80,9 +80,12 @@ def refusal_in(log: str, runtime: Runtime, graph: Graph) -> Finding | None:
 
 def refusal(runtime: Runtime, graph: Graph, index: int, reasons: Iterable[str]) -> Finding:
     node = graph.nodes[index]
+    fix = "Export the model without it, or use another runtime, or a build that has it."
+    if node.role == "dequantise" and graph.varying.isdisjoint(node.inputs):
+        fix = "It expands weights that are stored in 16 or 8 bits. Export them as float32, or use another runtime."
     return error(
         "unsupported-op",
         f"{runtime.title} refuses operator {index} of the model, {node.op} '{node.name}'.",
-        "Export the model without it, or use another runtime, or a build that has it.",
+        fix,
         *(each[:500] for each in reasons),
     )

@@ -76,6 +76,10 @@ def placement_findings(
         message = (
             f"Only {placement.share:.0%} of the operators ran on the {backend}; {min_delegated:.0%} must."
         )
+        if placement.share != round(
+            placement.nodes.get(backend, 0) / max(1, sum(placement.nodes.values())), 4
+        ):
+            message += " Quantisation at the edges and of constants, and added transposes, do not count."
         findings.append(
             error("silent-fallback", message, "To accept that, lower --min-delegated.", placement.evidence)
         )

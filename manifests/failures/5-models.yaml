@@ -7,9 +7,15 @@ signatures:
     message: The shape of the output {name} depends on the data, which LiteRT's compiled models cannot return.
     fix: Export the model with outputs of a fixed shape, padded if need be.
   - code: unsupported-op
+    patterns: 'Node number \d+ \((?P<op>\w+)\) failed to invoke'
+    when: Stub operation invoked
+    message: Only the CPU provides the custom operator {op}, and only while the model is not split.
+    fix: Export the model without it, or use the cpu.
+  - code: unsupported-op
     patterns: Stub operation invoked
+    unless: 'Node number \d+ \(\w+\) failed to invoke'
     message: The model has a custom operator that only the CPU provides, and only while the model is not split.
-    fix: Export it without the operator that the log names as failing to invoke, or use the cpu.
+    fix: Export it without custom operators, or use the cpu.
   - code: unsupported-op
     patterns: Sparsity tensors may not yet be fully supported
     when: invalidly specified in schema

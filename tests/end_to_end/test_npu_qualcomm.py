@@ -125,11 +125,32 @@ def test_the_worst_of_many_samples_decides(phone, model):
 
 def test_minilm_is_refused_for_its_dynamic_shapes_and_passes_with_dim(phone):
     refused = deploy(MINILM, *NPU, status=1).run
-    assert codes(refused)[0] == "dynamic-shape"
+    assert codes(refused) == ["dynamic-shape", "silent-fallback"]  # and no advice to replace Add and MatMul
     assert "--dim batch_size=1 --dim sequence_length=1" in refused["findings"][0]["fix"]
     assert refused["placement"]["share"] < 0.1
     run = deploy(MINILM, *NPU, "--dim", "batch_size=1", "--dim", "sequence_length=16", "--runs", 1).run
     assert (run["placement"]["verdict"], run["accuracy"]["verdict"]) == ("proven", "agrees")
+
+
+def test_operators_behind_a_shape_that_depends_on_the_data_are_not_blamed(phone):
+    steps = [
+        ("Relu", "x", "a"),
+        ("NonZero", "a", "b"),
+        ("Cast", "b", "c"),
+        ("Sqrt", "c", "d"),
+        ("Tanh", "d", "y"),
+    ]
+    nodes = [
+        helper.make_node(
+            op, [source], [result], op.lower(), **({"to": TensorProto.FLOAT} if op == "Cast" else {})
+        )
+        for op, source, result in steps
+    ]
+    edges = [("x", TensorProto.FLOAT, [1, 8])], [("y", TensorProto.FLOAT, [2, "found"])]
+    run = deploy(models.onnx_graph(Path("found.onnx"), nodes, *edges), *NPU, status=1).run
+    assert codes(run) == ["unsupported-op", "silent-fallback"]
+    assert "3 of the 4 come after" in run["findings"][0]["message"]
+    assert run["findings"][0]["message"].endswith("The first such is NonZero 'nonzero'.")
 
 
 def test_a_dynamic_batch_falls_back_unseen_by_the_runtime(phone):

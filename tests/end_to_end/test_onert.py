@@ -104,6 +104,7 @@ def test_a_refusal_names_the_operator(phone, path, named, said):
         True,
         True,
     )
+    assert ("as float32" in finding["fix"]) == (path == BLAZEFACE)
 
 
 def test_no_operator_is_blamed_for_what_is_wrong_with_a_tensor(phone):

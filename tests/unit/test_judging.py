@@ -6,13 +6,15 @@ import pytest
 from edgekit import Backend
 from edgekit.catalog import Catalog
 from edgekit.execution.comparison import values
+from edgekit.findings import warning
 from edgekit.formats import record as events
 from edgekit.formats.model import Graph, Node, Tensor
 from edgekit.formats.record import Record
 from edgekit.judging.accuracy import Rule, Values, compare
 from edgekit.judging.bisection import first_departure
 from edgekit.judging.placement import is_placed, judge_placement
-from edgekit.results import worst
+from edgekit.judging.shapes import with_data_dependence
+from edgekit.results import Operator, worst
 
 USERS, GENERATED = Rule(30, generated=False), Rule(30, generated=True)
 RAMP = np.linspace(0, 10, 100)
@@ -166,3 +168,15 @@ def test_a_lost_mask_is_wrong_however_it_is_stored():
 def test_what_made_an_integer_decides_whether_it_is_an_index(op, dtype, are_indices):
     graph = graph_of(Node("a", op, ("x",), ("t",)), Node("b", "Cast", ("t",), ("y",), "rearrange"))
     assert values(np.zeros(3, dtype), graph.outputs[0], graph).are_indices == are_indices
+
+
+def test_a_range_over_a_shape_does_not_depend_on_the_data():
+    def told(first):
+        steps = [(first, "x", "a"), ("Range", "a", "b"), ("Cast", "b", "c"), ("Tanh", "c", "y")]
+        nodes = tuple(Node(op.lower(), op, (source,), (result,)) for op, source, result in steps)
+        graph = Graph(None, (Tensor("x", "x", "float32", (4,)),), (), nodes)
+        left = [Operator(each.op, each.name, None) for each in nodes[1:]]
+        return with_data_dependence(warning("unsupported-op", "Left."), graph, left).message
+
+    assert told("Size") == "Left."
+    assert told("ArgMax").endswith("The first such is Range 'range'.")

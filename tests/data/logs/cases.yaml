@@ -126,6 +126,9 @@ model-name:
 unsupported-op:
   - 'ERROR: Stub operation invoked. This function should not be called.'
   - |
+    ERROR: Stub operation invoked. This function should not be called.
+    ERROR: Node number 1 (Convolution2DTransposeBias) failed to invoke.
+  - |
     WARNING: Sparsity tensors may not yet be fully supported.
     ERROR: Tensor 4 is invalidly specified in schema.
   - 'Fail to load model: sparsity is supported only for 2D tensor with random or 16x1 block sparsity.'
