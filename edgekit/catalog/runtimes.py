@@ -166,6 +166,8 @@ class Report(Struct, frozen=True):
     """With the groups `kind` and `name`, and perhaps `id` and `mib`."""
     kinds: dict[str, BackendKind] = {}
     """The program's own words for some kinds."""
+    end_mark: str = ""
+    """What the program prints after an answer, and is no part of it."""
 
 
 class Runtime(Struct, frozen=True, kw_only=True):

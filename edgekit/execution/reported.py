@@ -46,7 +46,7 @@ def attempt_reported(session: Session, entry: ManifestBackend, run: Run, timer: 
     causes = [] if placed else explain(outcome.log, job.catalog.signatures)
     findings += [each for each in causes if each.code not in {told.code for told in verdicts}] + verdicts
 
-    text = _answer(session, outcome)
+    text = _answer(session, outcome, runtime.report.end_mark)
     accuracy = reported.judge_text(text, model.expect)
     if accuracy.verdict == "wrong":
         message = f"The answer on the {backend} lacks {accuracy.reference}."
@@ -62,10 +62,11 @@ def attempt_reported(session: Session, entry: ManifestBackend, run: Run, timer: 
     return (_with_load_times(session, outcome, run) if placed else run).concluded(findings)
 
 
-def _answer(session: Session, outcome: Outcome) -> str | None:
+def _answer(session: Session, outcome: Outcome, end_mark: str) -> str | None:
     if reply := session.launcher.read(outcome.folder, "answer.json"):
         return reported.reply_text(reply)
-    return session.launcher.read(outcome.folder, "answer.txt").decode(errors="replace").strip() or None
+    text = session.launcher.read(outcome.folder, "answer.txt").decode(errors="replace")
+    return text.strip().removesuffix(end_mark).strip() or None
 
 
 def _with_load_times(session: Session, outcome: Outcome, run: Run) -> Run:

@@ -18,6 +18,7 @@ report:
   providers: '(?m)^built with: libggml-(?!base)([a-z]+)'
   devices: '(?m)^  (?P<id>(?P<kind>[A-Za-z]+)\d*): (?P<name>.+?)(?: \((?P<mib>\d+) MiB.*)?$'
   kinds: {BLAS: cpu, MTL: metal, GPUOpenCL: opencl}
+  end_mark: '[end of text]'
   figures:
     - 'load time = +(?P<load_ms>[\d.]+) ms'
     - 'common_perf_print: prompt eval time = .* / +(?P<prefill_tokens>\d+) tokens .*, +(?P<prefill_tokens_per_s>[\d.]+) tokens per'

@@ -85,6 +85,9 @@ def test_both_runtimes_answer_and_compare_in_one_table(phone, tiny):
     assert min(*llama["generation"].values(), llama["load_ms"]) > 0
     assert llama["peak_memory_bytes"] > SMOLLM.stat().st_size
 
+    ended = deploy(*LLAMA, *CPU, "--prompt", "Name a colour.", "--decode", 12, "--runs", 1).run
+    assert ended["generation"]["decode_tokens"] < 11 and ended["text"].endswith(".")
+
     # From 32 tokens on, this build uses libraries that it loads by name.
     shown = edgekit("deploy", tiny, *LLAMA, "--backend", "gpu,cpu", "--prefill", 32, "--decode", 2)
     runs = [run for run in shown.saved["devices"][0]["runs"] if run["selected"]]
