@@ -226,6 +226,7 @@ def test_the_bundle_keeps_secrets_and_reproduces_the_run(rack, tmp_path):
         assert private.encode() not in everything
     assert members["device-1/litert-cpu/logs/load.txt"] == b"on device-1\n"
     assert not [name for name in members if name.endswith((".so", "secret.tflite"))]
+    assert b"| versions | passed | LiteRT 2.3 |" in members["README.md"]
     assert b"libchatty.so" in members["device-1/litert-cpu/SHA256SUMS"]
     assert {
         "device-1/capabilities.json",
