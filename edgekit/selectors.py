@@ -35,7 +35,9 @@ class Selector:
             raise UsageError(f"'{text}' is not a condition.", fix)
         key, comparison, value = form[1].lower().replace("-", "_"), form[2].replace("==", "="), form[3]
         if not any(fnmatchcase(key, known) and key.count(".") == known.count(".") for known in _keys()):
-            raise UsageError(f"Devices have no fact '{key}'.", suggest(key, _keys()))
+            below = [each for each in _keys() if each.startswith(f"{key}.")]
+            fix = f"Use one of: {', '.join(below)}." if below else suggest(key, _keys())
+            raise UsageError(f"Devices have no fact '{key}'.", fix)
         if _ANOTHER.search(value):
             fix = "Repeat --select for each; in a spec, write them as a list in [ ]."
             raise UsageError(f"'{text}' is more than one condition.", fix)

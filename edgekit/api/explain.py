@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from edgekit.api.arguments import File, Files, paths
 from edgekit.catalog import Catalog
+from edgekit.errors import UsageError
 from edgekit.findings import info
 from edgekit.formats.text import read_text
 from edgekit.judging.logs import judge_log
@@ -17,6 +18,9 @@ _FIX = "Give the part with the failure, such as its end (`tail -c 100M`)."
 
 def explain(log: File | BinaryIO, *, catalog: Files = ()) -> Results:
     """Reads a runtime's output, a logcat or a tombstone. The status is `failed` if it shows an error."""
+    if isinstance(log, str | os.PathLike) and os.path.isdir(log):  # noqa: PTH112  (Path's raises on a long name)
+        fix = "Give one log, such as DEVICE/MODEL/BACKEND/log.txt. `edgekit report` shows a job's findings again."
+        raise UsageError(f"Cannot read {log}: it is a directory.", fix)
     signatures = Catalog(paths(catalog)).signatures
     text = read_text(Path(log) if isinstance(log, str | os.PathLike) else log, MAX_BYTES, _FIX, "replace")
     findings = judge_log(text, signatures)

@@ -46,6 +46,22 @@ def not_tried(device: DeviceResult) -> list[str]:
     return list(dict.fromkeys(reasons))
 
 
+def unknown_backends(device: DeviceResult) -> list[str]:
+    """A misspelt backend reaches the runtime as a custom one. The manifest says so, and names the nearest."""
+    refused = {
+        (run.model, run.backend)
+        for run in device.runs or ()
+        if run.backend.is_custom and any(each.code == "backend-unavailable" for each in run.findings)
+    }
+    entries = device.manifest.backends if device.manifest else ()
+    reasons = (
+        f"{each.backend}: {each.reason}"
+        for each in entries
+        if each.available and (each.model, each.backend) in refused
+    )
+    return list(dict.fromkeys(reasons))
+
+
 def backend(run: Run, with_runtime: bool) -> str:
     return f"{run.runtime} {run.backend}" if with_runtime else run.backend
 

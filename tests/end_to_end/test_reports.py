@@ -53,3 +53,10 @@ def test_no_command_writes_on_stderr_when_it_succeeds(phone):
         done = edgekit(*command)
         assert (done.stderr, "\x1b" in done.stdout, "\r" in done.stdout) == ("", False, False)
     assert edgekit("deploy", model, *QUICK, "--json").stderr == ""
+
+
+def test_a_misspelt_backend_gets_the_nearest_name(own_cache):
+    shown = edgekit(
+        "deploy", models.tflite_chain(Path("m.tflite")), "-s", "local", "--backend", "nup", status=1
+    )
+    assert "Did you mean 'npu'?" in shown.stdout

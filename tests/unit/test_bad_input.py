@@ -211,6 +211,7 @@ def test_a_wrong_flag(arguments, words):
         ("models: [m.tflite]\noverrides:\n  - select: api_level=>33", "is not a condition"),
         ("models: [m.tflite]\neach: maybe", "Expected true or false"),
         ("models: [m.tflite]\nruns: 1\nRuns: 2", "yaml:3: the key 'Runs' is given twice"),
+        ("models: [m.tflite]\noverrides:\n  - select: soc=qualcomm", "Use one of: soc.vendor, soc.model"),
         ("models: [m.tflite]\noverrides:\n  - select: sock=1", "yaml:3: Devices have no fact 'sock'"),
         ("models: [m.tflite]\noverrides:\n  - {select: api_level>1, models: n}", "there is no model 'n'"),
         ("models:\n  - {path: m.tflite, parts: {encode: cpu}}", "yaml:2: m.tflite has no signature 'encode'"),

@@ -51,7 +51,7 @@ def test_what_devices_and_runs_share_is_said_once_and_errors_come_first():
         "\nerror [wrong-output] every device: net on npu, net on gpu: The output differs."
         "\n  | a line of the log\n  fix: Use more precision.",
         "\nwarning [fallback] c: It fell back.",
-        "\ninfo [noisy] a, b: net on cpu: 20% apart.\ninfo [noisy] c: net on cpu: 30% apart.\n  fix: Pin it.",
+        "\ninfo [noisy] a, b: net on cpu: 20% apart.\ninfo [noisy] c: net on cpu: 30% apart.\n  tip: Pin it.",
     ]
 
 

@@ -36,7 +36,7 @@ def deployed(device: DeviceResult, out: str) -> RenderableType:
         else:
             parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
         parts += [part for run in runs for part in _details(run, words.backend(run, several), out)]
-    parts += map(note, words.not_tried(device))
+    parts += map(note, [*words.not_tried(device), *words.unknown_backends(device)])
     return Group(*parts)
 
 

@@ -30,7 +30,8 @@ def finding(found: Finding, subject: str = "") -> Text:
     text = Text.assemble(text, plain(f" {subject}:" if subject else ""), " ", plain(found.message))
     for line in found.evidence[:3] if found.severity == "error" and found.code != "download-failed" else ():
         text += plain(f"\n  | {line[:200]}", "dim")
-    return text + plain(f"\n  fix: {found.fix}") if found.fix else text
+    label = "tip" if found.severity == "info" else "fix"
+    return text + plain(f"\n  {label}: {found.fix}") if found.fix else text
 
 
 def verdict(results: Results, out: str | None = None) -> Text:

@@ -24,7 +24,7 @@ STYLES = {
     "warning": "yellow",
     "info": "cyan",
 }
-_LEAD = re.compile(r"  fix: |  \| ")
+_LEAD = re.compile(r"  fix: |  tip: |  \| ")
 
 
 @dataclass(frozen=True)
