@@ -6,7 +6,7 @@ from edgekit.checks.environment import check_environment
 from edgekit.checks.faults import ordered
 from edgekit.checks.linking import check_linking
 from edgekit.checks.mediatek import check_mediatek
-from edgekit.checks.model import check_model, check_size
+from edgekit.checks.model import check_model
 from edgekit.checks.platform import check_platform
 from edgekit.checks.qualcomm import check_qualcomm
 from edgekit.checks.releases import check_releases
@@ -17,7 +17,7 @@ from edgekit.formats.model import Model
 
 def check_backend(subject: Subject, model: Model, env: Mapping[str, str]) -> list[Finding]:
     """For one backend's folder of libraries. An error keeps it off the device."""
-    return ordered(check_files(subject) + check_npu(subject, model, env) + check_size(model, subject.facts))
+    return ordered(check_files(subject) + check_npu(subject, model, env))
 
 
 def check_files(subject: Subject) -> list[Finding]:
