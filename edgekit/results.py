@@ -1,6 +1,8 @@
 """What every command returns, and what `--json` and `results.json` hold. Paths are relative to `--out`."""
 
+import json
 import operator
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -354,7 +356,9 @@ class Results(Struct, frozen=True, omit_defaults=True):
         return EXIT_STATUS[self.status]
 
     def to_json(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self, enc_hook=str), indent=2) + b"\n"
+        """In ASCII, because PowerShell's `>` takes a program's output to be in the console's code page."""
+        data = msgspec.json.format(msgspec.json.encode(self, enc_hook=str), indent=2) + b"\n"
+        return re.sub(rb"[\x80-\xff]+", lambda found: json.dumps(found[0].decode())[1:-1].encode(), data)
 
 
 def worst(statuses: Iterable[Status]) -> Status:

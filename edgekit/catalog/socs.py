@@ -125,6 +125,9 @@ def load_socs(folders: Sequence[Path]) -> SocCatalog:
 
 def _read(path: Path) -> SocFile:
     document = documents.load(path, SocFile)
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", document.value.vendor):  # it also names a template
+        message = f"{document.place('vendor')}: '{document.value.vendor}' cannot name a vendor."
+        raise UsageError(message, "Write one word of letters and digits, as in qualcomm.")
     for pattern in document.value.part_numbers:
         try:
             _compile(pattern)

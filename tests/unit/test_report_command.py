@@ -26,10 +26,17 @@ def saved(folder, *devices):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_any_shell_saves_it(encoding):
     results = replace(WHOLE, findings=(replace(LOST, message="Téléphone 电话"),))
-    Path("saved.txt").write_bytes(f"\n{results.to_json().decode()}".replace("\n", "\r\n").encode(encoding))
+    typed = json.dumps(json.loads(results.to_json()), indent=1, ensure_ascii=False)
+    Path("saved.txt").write_bytes(f"\n{typed}".replace("\n", "\r\n").encode(encoding))
     read = read_results(Path("saved.txt"))
     assert read == results
     assert isinstance(read.devices[0].runs[0].backend, api.Backend)
+
+
+def test_results_survive_powershells_code_page():
+    results = replace(WHOLE, findings=(replace(LOST, message="Téléphone 电话 📱"),))
+    Path("saved.json").write_text(results.to_json().decode("cp437"), "utf-16")
+    assert read_results(Path("saved.json")) == results
 
 
 @pytest.mark.parametrize(
