@@ -17,6 +17,7 @@ from edgekit.errors import UsageError
 from edgekit.resources import TEMPLATES
 
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z][A-Za-z0-9_.+/-]*")
+_MISTAKES = (jinja2.TemplateError, TypeError, ValueError, ArithmeticError, RecursionError, SyntaxError)
 
 
 class Compiled(jinja2.BytecodeCache):
@@ -38,9 +39,16 @@ def render(name: str, folders: Sequence[Path] = (), /, **values: object) -> str:
     """A template in one of `folders`, the last first, takes the place of edgekit's own."""
     try:
         return _environment(tuple(folders)).get_template(name).render(values)
+    except jinja2.TemplateSyntaxError as problem:
+        raise UsageError(f"{problem.filename}:{problem.lineno}: {problem.message}", "Correct it.") from None
     except UnicodeDecodeError:
+        message = f"The template {name}, or one that it includes, is not UTF-8."
+        raise UsageError(message, "Save it as UTF-8.") from None
+    except _MISTAKES as problem:
+        if not any((folder / name).is_file() for folder in folders):
+            raise
         raise UsageError(
-            f"The template {name}, or one that it includes, is not UTF-8.", "Save it as UTF-8."
+            f"The template {name} is wrong: {problem}.", f"It can use: {', '.join(values)}."
         ) from None
 
 
@@ -51,7 +59,7 @@ def render_command(runtime: str, source: str, folders: Sequence[Path], /, **valu
     )
     try:
         return environment.from_string(source).render(values)
-    except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError) as problem:
+    except _MISTAKES as problem:
         fix = f"It can use: {', '.join(values)}."
         raise UsageError(f"The command of the runtime {runtime} is wrong: {problem}.", fix) from None
 

@@ -33,6 +33,7 @@ from edgekit.probing.saved import read_saved
 from edgekit.probing.soc import named
 from edgekit.racks.hosts import read_hosts
 from edgekit.resources import CATALOG as SHIPPED
+from edgekit.resources import TEMPLATES
 from edgekit.saved import read_results
 from edgekit.spec import Settings
 from edgekit.store.holdings import Holdings
@@ -257,19 +258,21 @@ def _read_tensor(path):
     return Samples({"#1": str(path)}, [Tensor(0, "x", "float32", None)], "input").sample(0)
 
 
-def _shipped(name):
+def _shipped(name, folder=SHIPPED):
     """A file of edgekit's catalog as a user's, which is read in full. It has one size."""
-    return lambda path, _: path.write_bytes((SHIPPED / name).read_bytes())
+    return lambda path, _: path.write_bytes((folder / name).read_bytes())
 
 
-def _read_runtime(path):
+def _plan_with_catalog(path):
     model = models.tflite_chain(path.parents[1] / "m.tflite")
     request = read_request([model], Settings(), Catalog([path.parents[1]]))
     return plan_manifest(request, "", Facts("android-arm64", api_level=34, soc=named("SM8650", CATALOG.socs)))
 
 
+_VENDOR = "vendors/qualcomm.yaml.j2"
 READERS = {
-    "runtime": Reader("runtimes/mine.yaml", _shipped("runtimes/litert.yaml"), _read_runtime, 0, ""),
+    "vendor": Reader(_VENDOR, _shipped(_VENDOR, TEMPLATES), _plan_with_catalog, 0, ""),
+    "runtime": Reader("runtimes/mine.yaml", _shipped("runtimes/litert.yaml"), _plan_with_catalog, 0, ""),
     "socs": Reader(
         "socs/mine.yaml",
         _shipped("socs/samsung.yaml"),

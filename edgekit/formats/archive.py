@@ -90,7 +90,7 @@ def _members(path: Path) -> Iterator[Iterator[Member]]:
                     for each in limited(tar)
                     if each.isfile()
                 )
-    except tarfile.ReadError:
+    except (tarfile.ReadError, MemoryError):  # stray bytes can pass for an LZMA header that asks for 4 GB
         raise BadArchive(path, "it is truncated, or is neither a zip nor a tar") from None
     except (
         zipfile.BadZipFile,

@@ -21,6 +21,6 @@ def sdk_of(vendor: str | None, data: mmap.mmap, base: int, options: bytes) -> st
             FlatTable(data, start).position(_NEURON_VERSION) if vendor == "mediatek" and options else None
         )
         version = struct.unpack_from("<3I", data, position) if position else (0,)
-    except (struct.error, LookupError, TypeError, ValueError):
+    except (struct.error, LookupError, TypeError, ValueError, OverflowError):
         return None
     return ".".join(map(str, version)) if 0 < version[0] < 100 else None

@@ -39,18 +39,15 @@ class _Cursor:
 
 def read(path: Path, data: mmap.mmap) -> Model:
     cursor, end = _Cursor(data), 0.0
-    try:
-        tensor_count, entry_count = cursor.number(), cursor.number()
-        for _ in entries(entry_count):
-            cursor.skip(_STRING)
-            cursor.skip(cursor.number("<I"))
-        for _ in entries(tensor_count):
-            cursor.skip(_STRING)
-            elements = math.prod(cursor.number() for _ in range(min(cursor.number("<I"), 8)))
-            bits, offset = _BITS.get(cursor.number("<I"), 1), cursor.number()
-            end = max(end, offset + elements * bits / 8)
-    except (struct.error, OverflowError) as problem:
-        raise Damaged from problem
+    tensor_count, entry_count = cursor.number(), cursor.number()
+    for _ in entries(entry_count):
+        cursor.skip(_STRING)
+        cursor.skip(cursor.number("<I"))
+    for _ in entries(tensor_count):
+        cursor.skip(_STRING)
+        elements = math.prod(cursor.number() for _ in range(min(cursor.number("<I"), 8)))
+        bits, offset = _BITS.get(cursor.number("<I"), 1), cursor.number()
+        end = max(end, offset + elements * bits / 8)
     if cursor.at + end > len(data):
         raise Damaged
     return Model(path, "gguf", (NO_GRAPH,), _other_parts(path))

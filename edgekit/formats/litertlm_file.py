@@ -1,7 +1,6 @@
 """The header of a .litertlm file. The numbers are the fields of LiteRT-LM's litertlm_header_schema.fbs."""
 
 import mmap
-import struct
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,18 +18,15 @@ def read(path: Path, data: mmap.mmap) -> Model:
 
 def _target(data: mmap.mmap) -> Precompiled | None:
     """None for a generic file. One for an NPU has a compiled model in it, or the model `tf_lite_aux`."""
-    try:
-        root = FlatTable(data, _HEADER)
-        system, listing = root.table(0), root.table(1)
-        sections = listing.tables(0) if listing else []
-        if not sections or any(each.number(2, "Uint64") > len(data) for each in sections):
-            raise Damaged
-        models = [each for each in sections if each.number(3, "Uint8") == _TFLITE_SECTION]
-        notes = [note for each in [*models, *filter(None, [system])] for note in _notes(each)]
-        targets = (tflite_file.target(data, each.number(1, "Uint64")) for each in models)
-        found = next(filter(None, targets), None)
-    except (struct.error, IndexError, TypeError, ValueError, AttributeError) as problem:
-        raise Damaged from problem
+    root = FlatTable(data, _HEADER)
+    system, listing = root.table(0), root.table(1)
+    sections = listing.tables(0) if listing else []
+    if not sections or any(each.number(2, "Uint64") > len(data) for each in sections):
+        raise Damaged
+    models = [each for each in sections if each.number(3, "Uint8") == _TFLITE_SECTION]
+    notes = [note for each in [*models, *filter(None, [system])] for note in _notes(each)]
+    targets = (tflite_file.target(data, each.number(1, "Uint64")) for each in models)
+    found = next(filter(None, targets), None)
     if not found and ("model_type", "tf_lite_aux") not in ((key, text.lower()) for key, text in notes):
         return None
     found = found or Precompiled()

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import mmap
+import struct
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,17 @@ _LOOKALIKES = {
     b"<": ("is a web page, not a model", "Download the raw file."),
     b"PK\x03\x04": ("is a zip archive", "Unpack it, or export the model as .tflite or .onnx."),
 }
+# flatbuffers and struct check nothing, so a wrong offset comes out as any of these.
+_DAMAGE = (
+    Damaged,
+    struct.error,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
 
 
 class _Reader(Protocol):
@@ -36,7 +48,7 @@ def read_model(path: Path, other_formats: Collection[str] = ()) -> Model:
         format_name = _format_of(path, data[:64])
         try:
             return _reader(format_name).read(path, data)
-        except (Damaged, RecursionError):
+        except _DAMAGE:
             raise UsageError(
                 f"{path} is truncated or damaged: its {len(data):,} bytes are not a whole .{format_name} model.",
                 "Copy, download or export it again.",

@@ -35,19 +35,16 @@ def op_name(code: int) -> str:
 
 
 def read(path: Path, data: mmap.mmap) -> Model:
-    try:
-        model = tflite.Model.GetRootAs(data)
-        _check_bounds(model, len(data))
-        ops = [_op(code) for code in _each(model, "OperatorCodes")]
-        graphs = [
-            _graph(model.Subgraphs(each.SubgraphIndex()), ops, each) for each in _each(model, "SignatureDefs")
-        ]
-        graphs = graphs or [_graph(model.Subgraphs(0), ops, None)]
-        is_precompiled = any(graph.is_precompiled for graph in graphs)
-        name = "circle" if data[4:8] == CIRCLE else "tflite"
-        return Model(path, name, tuple(graphs), precompiled=_target(model, data) if is_precompiled else None)
-    except (struct.error, IndexError, TypeError, ValueError, AttributeError) as problem:
-        raise Damaged from problem
+    model = tflite.Model.GetRootAs(data)
+    _check_bounds(model, len(data))
+    ops = [_op(code) for code in _each(model, "OperatorCodes")]
+    graphs = [
+        _graph(model.Subgraphs(each.SubgraphIndex()), ops, each) for each in _each(model, "SignatureDefs")
+    ]
+    graphs = graphs or [_graph(model.Subgraphs(0), ops, None)]
+    is_precompiled = any(graph.is_precompiled for graph in graphs)
+    name = "circle" if data[4:8] == CIRCLE else "tflite"
+    return Model(path, name, tuple(graphs), precompiled=_target(model, data) if is_precompiled else None)
 
 
 def target(data: mmap.mmap, base: int) -> Precompiled | None:

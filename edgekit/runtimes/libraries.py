@@ -145,9 +145,7 @@ class Libraries:
         named = [each for pattern in patterns for each in offers if fnmatchcase(each.name, pattern)]
         fitting = [each for each in named if self._fits(each, platform)]
         if fitting:
-            nearest = min(
-                fitting, key=lambda each: [offer.origin for offer in offers].index(each.origin)
-            ).origin
+            nearest = min(fitting, key=offers.index).origin
             rivals = [each for each in fitting if each.origin == nearest]
             usual = (
                 each

@@ -14,7 +14,7 @@ from edgekit.cli import main
 from edgekit.facts import Facts, Soc
 from edgekit.formats.model_file import read_model
 from edgekit.selectors import Selector
-from tests import models
+from tests import models, precompiled
 from tests.downloads import BLAZEFACE, MODELS, SMOLLM
 from tests.language_models import tiny_litertlm
 
@@ -291,6 +291,33 @@ def test_a_manifests_vendor_as_people_type_it():
     path.write_text(text.replace("vendor: qualcomm", "vendor: qualcom"))
     with pytest.raises(edgekit.UsageError, match=r"the vendor of SM8650 is not 'qualcom'\. Write qualcomm"):
         edgekit.plan(path, soc="SM8650")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("vendors/qualcomm.yaml.j2", "a: b\n{% if %}", "qualcomm.yaml.j2:2: Expected an expression"),
+        ("vendors/qualcomm.yaml.j2", "reason: {{ chop }}", "'chop' is undefined. It can use: runtime"),
+        (
+            "socs/mine.yaml",
+            "schema: 1\nvendor: My Chips\nsocs: {}",
+            "mine.yaml:2: 'My Chips' cannot name a vendor",
+        ),
+    ],
+)
+def test_a_wrong_file_in_a_users_catalog(name, text, words):
+    Path("mine", name).parent.mkdir(parents=True)
+    Path("mine", name).write_text(text)
+    done = CliRunner().invoke(main, ["plan", "m.tflite", "--soc", "SM8650", "--catalog", "mine"])
+    assert done.exit_code == 2
+    assert words in " ".join(done.output.split()).replace("fix: ", "")
+
+
+def test_a_language_model_whose_section_begins_beyond_any_file():
+    data = precompiled.litertlm(Path("m.litertlm"), Path("m.tflite")).read_bytes()
+    start = data.index(Path("m.tflite").read_bytes()).to_bytes(8, "little")
+    Path("m.litertlm").write_bytes(data.replace(start, b"\xff" * 8, 1))
+    assert "truncated or damaged" in refusal("m.litertlm")
 
 
 def test_mistakes_with_language_models():

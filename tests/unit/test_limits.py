@@ -113,6 +113,11 @@ CASES = {
     "onnx": ("plan big.onnx", text("\b\b" + "(\1" * 2_000_000), "more than 2,000,000 entries"),
     "tar header": (f"{VALIDATE} big.tgz", packed_tar(tarfile.XHDTYPE), "a header is larger than 1 MB"),
     "tar of zeros": (f"{VALIDATE} big.tgz", packed_tar(tarfile.REGTYPE), "would take more space"),
+    "lzma": (
+        f"{VALIDATE} big.tar",
+        lambda path: path.write_bytes(b"]" + b"\xff" * 12 + bytes(999)),
+        "nor a tar",
+    ),
     "npz": (f"{PLAN} --input big.npz", zip_that_claims(5 << 30, "x.npy"), "more than 4 GB"),
     "zip": (
         f"{VALIDATE} big.zip",
