@@ -172,6 +172,8 @@ def _node(operator: Any, op: str, tensors: list[Any]) -> Node:
     if op == "EMBEDDING_LOOKUP":
         inputs.reverse()  # a Node's lookup has its table first
     if op in ("GATHER", "EMBEDDING_LOOKUP"):
+        if len(inputs) < 2:
+            raise Damaged
         options = tflite.GatherOptions()
         if table := op == "GATHER" and operator.BuiltinOptions():
             options.Init(table.Bytes, table.Pos)

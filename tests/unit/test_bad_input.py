@@ -320,6 +320,14 @@ def test_a_language_model_whose_section_begins_beyond_any_file():
     assert "truncated or damaged" in refusal("m.litertlm")
 
 
+def test_a_lookup_without_its_indices():
+    model = models.Tflite()
+    graph = model.subgraph()
+    graph.op("GATHER", [graph.input("x", (4, 2))], "y", (1, 2), options="GatherOptions", output=True)
+    model.save(Path("m.tflite"))
+    assert "truncated or damaged" in refusal("m.tflite")
+
+
 def test_mistakes_with_language_models():
     tiny = tiny_litertlm(Path("tiny.litertlm"))
     assert "for language models" in refusal("m.tflite", "--prompt", "hi")

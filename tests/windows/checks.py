@@ -56,9 +56,8 @@ def test_a_spec_with_backslashes_and_names_that_no_file_can_have(rack):
     assert (
         deploy(Path("edgekit-out", done.device["manifest_path"]), "--out", "again").json["status"] == "passed"
     )
-    assert "\\" not in json.dumps(
-        edgekit("report", "again", "--out", "merged", "--json").json, ensure_ascii=False
-    )
+    merged = edgekit("report", "again", "--out", "merged", "--json")
+    assert list(merged.outputs(merged.runs[0])) == ["y"]  # by its path in the results, from Linux
 
 
 def test_a_run_replaces_the_files_that_it_reads(rack):
