@@ -2,28 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from edgekit.backends import Backend
-from edgekit.execution import comparison, diagnosis
 from edgekit.execution.assignment import Assigner
+from edgekit.execution.dimensions import needs_fixed_shapes, with_dimensions
 from edgekit.execution.launch import Outcome, Outputs
 from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
+from edgekit.execution.verification import Verification
 from edgekit.findings import Finding, error, warning
 from edgekit.formats.model import Node
 from edgekit.formats.record import Record
 from edgekit.judging import profile, wording
-from edgekit.judging.accuracy import summarise
 from edgekit.judging.assignment import refusal_in
 from edgekit.judging.failures import explain
 from edgekit.judging.measurements import measured, single_time
 from edgekit.judging.placement import is_placed, judge_placement, used_cache
 from edgekit.judging.shapes import with_data_dependence
 from edgekit.manifest import ManifestBackend
-from edgekit.results import Accuracy, Placement, Run, TensorFile
+from edgekit.results import Placement, Run, TensorFile
 from edgekit.transport import BadAnswer
 
 _PROFILED_RUNS = 5
@@ -68,7 +66,9 @@ class Attempt:
         outputs = session.outputs(outcome)
         self._run = replace(self._run, outputs=self._save(outputs))
         if self._judge_placement(outcome):
-            self._judge_accuracy(outputs)
+            accuracy, doubts = Verification(session, self._entry, self._graph, self._arguments).of(outputs)
+            self._run = replace(self._run, accuracy=accuracy)
+            self._findings += doubts
             if self._model.profile:
                 self._profile()
 
@@ -116,38 +116,14 @@ class Attempt:
 
     def _with_cause(self, verdict: Finding, placement: Placement) -> Finding | None:
         """An operator that the backend has is still left to the CPU if its shapes are not fixed."""
-        if verdict.code != "unsupported-op" or not self._needs_fixed_shapes:
+        if verdict.code != "unsupported-op" or not needs_fixed_shapes(self._runtime, self._backend):
             return verdict
         if any(each.code == "dynamic-shape" for each in self._findings):
             return None
         return with_data_dependence(verdict, self._graph, placement.on_cpu)
 
-    @property
-    def _needs_fixed_shapes(self) -> bool:
-        return self._runtime.capabilities(self._backend).has("dynamic_shapes", False)
-
     def _with_shapes(self, causes: list[Finding]) -> list[Finding]:
-        """Unless the log has a better reason, open dimensions are it; and only we know their names."""
-        vague = all(each.code in ("dynamic-shape", "run-failed") for each in causes)
-        shapes = self._shape_findings() if vague else []
-        guessed = self._job.inputs(self._model).guessed
-        if not shapes and guessed and [each.code for each in causes] == ["run-failed"]:
-            shapes = [wording.guessed_shape(guessed)]
-        return shapes + [each for each in causes if not (shapes and each.code == "dynamic-shape")]
-
-    def _shape_findings(self) -> list[Finding]:
-        """Dynamic dimensions that the runtime could not be told before it compiled."""
-        inputs, can_be_told = self._job.inputs(self._model), bool(self._runtime.dim_prefix)
-        sizes = inputs.guessed | inputs.fixed
-        unnamed = {
-            f"{tensor.name}:{axis}"
-            for tensor in inputs.graph.inputs
-            for axis in range(len(tensor.shape or ()))
-        }
-        hopeless = {name: size for name, size in sizes.items() if name in unnamed or not can_be_told}
-        if not self._needs_fixed_shapes or not (hopeless or inputs.guessed):
-            return []
-        return [wording.dynamic_shape(self._backend, hopeless or inputs.guessed, not hopeless)]
+        return with_dimensions(causes, self._job.inputs(self._model), self._runtime, self._backend)
 
     def _buffer_findings(self) -> list[Finding]:
         forced = self._model.buffer_type
@@ -160,47 +136,6 @@ class Attempt:
             )
             for each in refused[:1]
         ]
-
-    def _judge_accuracy(self, outputs: Outputs) -> None:
-        session, model = self._session, self._model
-        own_reference = model.reference in (None, self._entry.path) and not model.compared_with
-        is_reference = self._backend == Backend.CPU and own_reference
-        expected = self._job.expected(model)
-        known = comparison.against_files(outputs, self._graph, expected, session.rule) if expected else None
-        if known and (is_reference or len(known.outputs) == len(self._graph.outputs)):
-            accuracy = known
-        elif is_reference:
-            self._run = replace(
-                self._run, accuracy=Accuracy("unchecked", "A run on the CPU is the reference.")
-            )
-            return
-        elif isinstance(reference := session.reference, str):
-            accuracy = known or Accuracy("unchecked", reference)
-        else:
-            accuracy = self._against_reference(outputs, reference, known)
-        can_diagnose = not (expected or model.reference or diagnosis.is_wanted(session))
-        self._findings += wording.accuracy_findings(self._backend, accuracy, can_diagnose)
-        self._run = replace(self._run, accuracy=accuracy)
-
-    def _against_reference(self, outputs: Outputs, reference: Outputs, known: Accuracy | None) -> Accuracy:
-        """For the outputs that the user gave no known values for."""
-        session, model = self._session, self._model
-        label = f"{Path(model.reference).name} on the CPU" if model.reference else "the CPU's"
-        if model.compared_with and not model.reference:
-            standard = session.deployment.references[model.name].entry.runtime
-            label = f"{self._job.catalog.runtime(standard).title} on the CPU"
-        its_graph = self._job.graph(model, model.reference)
-        accuracy = comparison.against_run(outputs, self._graph, reference, its_graph, session.rule, label)
-        if known:
-            by_name = {each.name: each for each in accuracy.outputs + known.outputs}
-            return summarise(by_name.values(), f"{known.reference} or {label}")
-        if accuracy.verdict != "wrong" or model.reference or not diagnosis.is_wanted(session):
-            return accuracy
-        wrong = next(each for each in accuracy.outputs if each.verdict == "wrong")
-        right = reference.array(wrong.name, wrong.worst_sample)
-        return replace(
-            accuracy, first_wrong_op=diagnosis.diagnose(session, self._backend, wrong, right, self._arguments)
-        )
 
     def _profile(self) -> None:
         """In a process of its own, because profiling slows a run; and without the cache, which hides names."""
