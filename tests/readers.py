@@ -25,7 +25,7 @@ from edgekit.formats.model_file import read_for_checks
 from edgekit.formats.record import Record
 from edgekit.formats.tensors import Samples
 from edgekit.planning.planner import plan_manifest
-from edgekit.planning.request import read_request
+from edgekit.planning.targets import read_request
 from edgekit.probing.answers import read_answer
 from edgekit.probing.device import parse_probe
 from edgekit.probing.parsing import MARKER

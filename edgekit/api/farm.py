@@ -17,7 +17,7 @@ from edgekit.formats.blob import Blob
 from edgekit.judging.skips import all_skipped
 from edgekit.planning.inputs import Inputs
 from edgekit.planning.planner import portable_models
-from edgekit.planning.request import read_request
+from edgekit.planning.targets import read_request
 from edgekit.racks.cargo import TEST, Cargo, mirrored
 from edgekit.racks.hosts import read_hosts
 from edgekit.racks.messages import Order

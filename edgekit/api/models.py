@@ -27,7 +27,7 @@ from edgekit.formats import documents
 from edgekit.planning.backends import application_findings
 from edgekit.planning.inputs import Inputs
 from edgekit.planning.planner import plan_manifest, portable_models
-from edgekit.planning.request import read_request
+from edgekit.planning.targets import read_request
 from edgekit.progress import Progress
 from edgekit.resources import CATALOG, DEFAULT_OUT
 from edgekit.results import DeviceResult, Results

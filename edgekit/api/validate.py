@@ -22,7 +22,7 @@ from edgekit.findings import info
 from edgekit.fleet.fleet import Fleet
 from edgekit.formats.model import Model
 from edgekit.formats.model_file import read_for_checks
-from edgekit.planning.request import read_request
+from edgekit.planning.targets import read_request
 from edgekit.reports.bug_report import BugReport
 from edgekit.resources import DEFAULT_VALIDATE_OUT
 from edgekit.results import DeviceResult, Results

@@ -14,31 +14,21 @@ from edgekit.catalog import Catalog
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError, FarmError, UsageError
 from edgekit.facts import Facts
-from edgekit.findings import Finding, error, warning
+from edgekit.findings import Finding, error
+from edgekit.fleet.outcomes import Outcome, TurnedDown, gather
+from edgekit.fleet.screen import Screen
 from edgekit.fleet.seats import NotNeeded, Seats
 from edgekit.fleet.selection import Chosen, Selection, choose
 from edgekit.fleet.visit import LiveWork, Patience, Visit
-from edgekit.probing.drivers import probe_drivers
 from edgekit.probing.saved import read_saved
-from edgekit.probing.soc import named
 from edgekit.progress import Progress
-from edgekit.results import DeviceResult, Results, worst
-from edgekit.store import Store
+from edgekit.results import DeviceResult, Results
 from edgekit.transport import Device
 
 Work = Callable[[str, Facts], DeviceResult]
 _MAX_DEVICES = 1024
 _GLANCE_SECONDS = 3
 """A job with `--any` holds every free device for a moment, so another one waits at least this long."""
-
-
-class _TurnedDown(Exception):
-    def __init__(self, reason: str, code: str | None = None) -> None:
-        self.reason, self.code = reason, code
-        """The code is that of the farm's error, if the device may have matched."""
-
-
-_Outcome = DeviceResult | _TurnedDown
 
 
 class Fleet:
@@ -56,7 +46,7 @@ class Fleet:
             patience = dataclasses.replace(patience, wait=max(patience.wait, _GLANCE_SECONDS))
         self._selection, self._patience, self._socs = selection, patience, catalog.socs
         self._deadline, self._progress = deadline, progress
-        self._soc = named(selection.soc, catalog.socs) if selection.soc is not None else None
+        self._screen = Screen(selection, catalog.socs, deadline, progress)
         self._chosen: dict[str, Chosen] = {}
         self.held: Visit | None = None
         """A device whose lease the caller holds. The work is then for that one alone."""
@@ -82,7 +72,9 @@ class Fleet:
     def is_live(self) -> bool:
         """Whether `consider` would use real devices."""
         selection = self._selection
-        return not selection.dumps and bool(not self._soc or selection.names_devices or selection.servers)
+        return not selection.dumps and bool(
+            not self._screen.soc or selection.names_devices or selection.servers
+        )
 
     def serial_of(self, name: str) -> str:
         return self._chosen[name].serial if name in self._chosen else name
@@ -101,10 +93,12 @@ class Fleet:
         """With `leased`, the work has each device to itself, and begins again if the device is lost and returns."""
         if held := self.held:
             self._chosen[held.chosen.name], held.patience = held.chosen, self._patience
-            result = held.perform(lambda device, facts: work(device, self._screen(device, facts)))
+            result = held.perform(
+                lambda device, facts: work(device, self._screen.live(held.chosen.serial, device, facts))
+            )
             return Results.of([self.labelled(result)])
         seats, unreachable = Seats(self._selection.count), list[Finding]()
-        futures: dict[str, Future[_Outcome | None]] = {}
+        futures: dict[str, Future[Outcome | None]] = {}
         with ThreadPoolExecutor(_MAX_DEVICES) as pool:
             try:
                 with contextlib.suppress(NotNeeded):
@@ -121,7 +115,7 @@ class Fleet:
                 self._deadline.cancel()
                 raise
         outcomes = [futures[name].result() for name in sorted(futures, key=self._place)]
-        return self._gather([each for each in outcomes if each is not None], unreachable)
+        return gather(self._selection, [each for each in outcomes if each is not None], unreachable)
 
     def consider(self, work: Work, live_work: LiveWork | None = None, leased: bool = False) -> Results:
         """For work that needs only facts, so that dumps or a SoC's name can stand in for devices."""
@@ -132,9 +126,11 @@ class Fleet:
             for name, path in _named(self._selection.dumps)
             for serial, facts in read_saved(name, path, self._socs).items()
         }
-        if self._soc and not self._selection.dumps:
-            described = {self._soc.model or str(self._selection.soc): Facts("android-arm64")}
-        return self._gather([self._consider_one(name, facts, work) for name, facts in described.items()], [])
+        if (soc := self._screen.soc) and not self._selection.dumps:
+            described = {soc.model or str(self._selection.soc): Facts("android-arm64")}
+        return gather(
+            self._selection, [self._consider_one(name, facts, work) for name, facts in described.items()], []
+        )
 
     @contextlib.contextmanager
     def hold(self) -> Iterator[Visit]:
@@ -148,10 +144,15 @@ class Fleet:
 
     def _visit(self, chosen: Chosen, leased: bool, deadline: Deadline) -> Visit:
         return Visit(
-            chosen, self._patience if leased else None, self._screen, self._socs, deadline, self._progress
+            chosen,
+            self._patience if leased else None,
+            partial(self._screen.live, chosen.serial),
+            self._socs,
+            deadline,
+            self._progress,
         )
 
-    def _visit_one(self, chosen: Chosen, work: LiveWork, leased: bool, seats: Seats) -> _Outcome | None:
+    def _visit_one(self, chosen: Chosen, work: LiveWork, leased: bool, seats: Seats) -> Outcome | None:
         def seated(device: Device, facts: Facts) -> DeviceResult:
             seats.take(chosen.name)
             return work(device, facts)
@@ -164,76 +165,30 @@ class Fleet:
                 result = self.labelled(visit.perform(seated))
         except NotNeeded:
             return None
-        except _TurnedDown as refusal:
+        except TurnedDown as refusal:
             if chosen.name not in seats:
                 return refusal
             changed = error("device-lost", f"It came back, and no longer matches. {refusal.reason}")
             result = DeviceResult(chosen.serial, "error", (changed,), host=chosen.host)
         may_not_match = selection.selectors and not selection.serials and not visit.is_known
         if chosen.name not in seats and (selection.count or may_not_match):
-            return _TurnedDown(result.findings[0].message, result.findings[0].code)
+            return TurnedDown(result.findings[0].message, result.findings[0].code)
         self.on_result(result)
         return result
 
-    def _consider_one(self, name: str, facts: Facts, work: Work) -> _Outcome:
+    def _consider_one(self, name: str, facts: Facts, work: Work) -> Outcome:
         try:
-            facts = self._matching(name, facts, drivers=True)
+            facts = self._screen.saved(name, facts)
             return work(name, facts)
-        except _TurnedDown as refusal:
+        except TurnedDown as refusal:
             return refusal
         except EdgekitError as problem:
             return DeviceResult(name, problem.status, (problem.finding,), facts=facts)
-
-    def _screen(self, device: Device, facts: Facts) -> Facts:
-        facts = self._matching(device.serial, facts, drivers=False)
-        if not any(selector.needs_drivers for selector in self._selection.selectors):
-            return facts
-        with Store(device, str(facts.store), self._deadline, self._progress) as store:
-            return self._matching(device.serial, probe_drivers(store, facts, self._deadline), drivers=True)
-
-    def _matching(self, name: str, facts: Facts, drivers: bool) -> Facts:
-        facts = replace(facts, soc=self._soc or facts.soc)
-        selectors = [each for each in self._selection.selectors if drivers or not each.needs_drivers]
-        if objections := list(
-            filter(None, (each.objection(self.serial_of(name), facts) for each in selectors))
-        ):
-            raise _TurnedDown(f"{name}: {' and '.join(objections)}.")
-        return facts
 
     def _place(self, name: str) -> tuple[int, str]:
         """In the order of `-s`, whichever server answered first."""
         serials, serial = self._selection.serials, self.serial_of(name)
         return serials.index(serial) if serial in serials else len(serials), name
-
-    def _gather(self, outcomes: list[_Outcome], unreachable: list[Finding]) -> Results:
-        results = [each for each in outcomes if isinstance(each, DeviceResult)]
-        turned_down = [each for each in outcomes if isinstance(each, _TurnedDown)]
-        reasons = [each.reason for each in turned_down] + [each.message for each in unreachable]
-        if count := self._selection.count:
-            if len(results) == count:
-                return Results.of(results, [replace(each, severity="warning") for each in unreachable])
-            code = "device-busy" if any(each.code == "device-busy" for each in turned_down) else "no-device"
-            message = f"--any {count}: only {len(results)} of {len(outcomes)} devices could be used."
-            shortage = FarmError(code, "\n  ".join([message, *reasons]), "Attach more, or raise --wait.")
-            if not results:
-                raise shortage
-            findings = [shortage.finding]
-        elif results:
-            fix = "It was left out, because its facts are not known."
-            findings = unreachable + [
-                warning("device-lost", each.reason, fix) for each in turned_down if each.code
-            ]
-        elif turned_down:
-            message = f"No device matches {' and '.join(map(str, self._selection.selectors))}."
-            raise FarmError(
-                "no-device", "\n  ".join([message, *reasons]), "Attach one that does, or change --select."
-            )
-        else:
-            raise FarmError("no-adb", "\n  ".join(reasons), unreachable[0].fix)
-        gathered = Results.of(results, findings)
-        return (
-            replace(gathered, status=worst([gathered.status, "error"])) if count or unreachable else gathered
-        )
 
 
 def _named(dumps: tuple[Path, ...]) -> list[tuple[str, Path]]:

@@ -24,8 +24,6 @@ from edgekit.transport import Device, DeviceLost
 
 MAX_RETRIES = 3
 LiveWork = Callable[[Device, Facts], DeviceResult]
-Screen = Callable[[Device, Facts], Facts]
-"""Completes the facts, and raises if the device is not wanted."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,10 @@ class Patience:
 
 
 class Visit:
-    """Without `patience` it only looks: it takes no lease, and nothing is retried."""
+    """Without `patience` it only looks: it takes no lease, and nothing is retried.
+
+    `screen` completes the facts, and raises if the device is not wanted.
+    """
 
     device: Device
     facts: Facts
@@ -46,7 +47,7 @@ class Visit:
         self,
         chosen: Chosen,
         patience: Patience | None,
-        screen: Screen,
+        screen: Callable[[Device, Facts], Facts],
         socs: SocCatalog,
         deadline: Deadline,
         progress: Progress,

@@ -13,7 +13,7 @@ from edgekit.errors import UsageError
 from edgekit.facts import Facts
 from edgekit.formats import tiny
 from edgekit.planning.planner import plan_manifest
-from edgekit.planning.request import read_request
+from edgekit.planning.targets import read_request
 from edgekit.probing.soc import named
 from edgekit.spec import Settings
 

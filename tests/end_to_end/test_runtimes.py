@@ -21,7 +21,7 @@ from edgekit.deadline import Deadline
 from edgekit.errors import EdgekitError
 from edgekit.facts import Facts
 from edgekit.planning.planner import plan_manifest
-from edgekit.planning.request import read_request
+from edgekit.planning.targets import read_request
 from edgekit.probing.soc import named
 from edgekit.progress import Progress
 from edgekit.runtimes.cache import PackageCache

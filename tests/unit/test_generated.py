@@ -14,7 +14,7 @@ from edgekit.facts import Facts, Soc
 from edgekit.formats import documents
 from edgekit.manifest import Manifest
 from edgekit.planning.planner import plan_manifest
-from edgekit.planning.request import read_request
+from edgekit.planning.targets import read_request
 from edgekit.probing.soc import named
 from edgekit.spec import Settings
 from tests import models

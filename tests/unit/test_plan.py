@@ -16,7 +16,7 @@ from edgekit.facts import Facts, Soc
 from edgekit.formats import documents
 from edgekit.planning.backends import application_findings
 from edgekit.planning.planner import plan_manifest
-from edgekit.planning.request import read_request
+from edgekit.planning.targets import read_request
 from edgekit.probing.soc import named
 from edgekit.resources import CATALOG
 from edgekit.spec import Settings

@@ -10,7 +10,7 @@ import edgekit
 from edgekit.agent.stock import KEEP_SECONDS, Stock
 from edgekit.catalog import Catalog
 from edgekit.formats.blob import Blob
-from edgekit.planning.request import read_request
+from edgekit.planning.targets import read_request
 from edgekit.racks import cargo
 from edgekit.racks.hosts import read_hosts
 from edgekit.racks.messages import below
