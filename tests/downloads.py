@@ -28,6 +28,7 @@ SMOLLM = MODELS / "smollm2.gguf"
 LLAMA_CPP = FOLDER / "llama.cpp-9222"
 LAVAPIPE = FOLDER / "lavapipe-26.2.3"
 """A software Vulkan driver with the 16-bit storage that llama.cpp needs and SwiftShader lacks."""
+ZSH, FISH = FOLDER / "zsh-5.9", FOLDER / "fish-4.6.0"
 ADAPTER_EXAMPLE = ROOT / "manifests" / "examples" / "adapter"
 MINILM = MODELS / "minilm.onnx"
 
@@ -71,6 +72,8 @@ def prepare():
     _fetch_language_model()
     fetch_conda(LLAMA_CPP, "llama.cpp ==9222 cpu_mkl*")
     fetch_conda(LAVAPIPE, "mesa-lavapipe ==26.2.3")
+    fetch_conda(ZSH, "zsh ==5.9")
+    fetch_conda(FISH, "fish ==4.6.0")
     armnn()
     armnn_for_arm64()
     chromium()

@@ -13,21 +13,25 @@ from edgekit.errors import EdgekitError
 from edgekit.facts import PLATFORMS
 from edgekit.spec import Thresholds
 
-# bash would put a space after the = of a name that still needs its value.
-_BASH_WITHOUT_SPACE = """
-_edgekit_words() {
-    _edgekit_completion "$@"
-    [[ ${COMPREPLY[*]} != *= ]] || compopt -o nospace
+# What click's scripts lack. bash and zsh would put a space after the = of a name that still needs its value,
+# zsh has no compdef until compinit has run, and fish would cut a list at its first comma.
+_MENDS = {
+    "bash": {"    return 0\n": "    [[ ${COMPREPLY[*]} != *= ]] || compopt -o nospace\n    return 0\n"},
+    "zsh": {
+        "compadd -U": 'compadd -S "${${completions[1]##*=}:+ }" -U',
+        "    compdef ": "    (( $+functions[compdef] )) || { autoload -Uz compinit && compinit }\n    compdef ",
+    },
+    "fish": {'string split ","': 'string split --max 1 ","'},
 }
-complete -o nosort -F _edgekit_words edgekit
-"""
 
 
 def script(command: click.Command, shell: str) -> str:
     kind = get_completion_class(shell)
     assert kind
     source = kind(command, {}, "edgekit", "_EDGEKIT_COMPLETE").source()
-    return source + (_BASH_WITHOUT_SPACE if shell == "bash" else "")
+    for old, new in _MENDS[shell].items():
+        source = source.replace(old, new)
+    return source
 
 
 def matches(topic: str, context: click.Context, typed: str) -> list[str]:

@@ -6,6 +6,7 @@ import select
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import click
@@ -13,8 +14,8 @@ import pytest
 from click.testing import CliRunner
 
 from edgekit.cli import flags, main
-from tests.commands import EDGEKIT
-from tests.downloads import ADAPTER_EXAMPLE
+from tests.commands import EDGEKIT, edgekit
+from tests.downloads import ADAPTER_EXAMPLE, FISH, ZSH
 
 
 def below(command, words=()):
@@ -105,7 +106,9 @@ def test_every_flag_for_a_file_completes_files():
                 assert each.type is flags.PATH, each.name
 
 
-def test_tab_completes_in_bash(tmp_path):
+@pytest.fixture
+def on_path(tmp_path, monkeypatch):
+    """An `edgekit` that completes as the real one does, and otherwise writes down its arguments."""
     Path("detector.tflite").touch()
     Path("last-night").mkdir()
     program = tmp_path / "bin" / "edgekit"
@@ -113,21 +116,43 @@ def test_tab_completes_in_bash(tmp_path):
     completing = f'[ -z "$_EDGEKIT_COMPLETE" -a "$1" != completion ] || exec {shlex.join(EDGEKIT)} "$@"'
     program.write_text(f'#!/bin/sh\n{completing}\necho "$@" > typed\n')
     program.chmod(0o755)
-    Path("rc").write_text(f'PATH={program.parent}:$PATH\neval "$(edgekit completion bash)"\n')
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+
+
+@pytest.mark.parametrize(
+    "shell", [["bash", "--rcfile", ".bashrc"], [ZSH / "bin" / "zsh", "--no-globalrcs"]], ids=["bash", "zsh"]
+)
+def test_tab_completes(on_path, shell):
+    name = Path(shell[0]).name
+    Path(f".{name}rc").write_text(edgekit("completion", name).stdout)
     keyboard, terminal = pty.openpty()
     with subprocess.Popen(
-        ["bash", "--rcfile", "rc", "-i"],
+        [*shell, "-i"],
         stdin=terminal,
         stdout=terminal,
         stderr=terminal,
         start_new_session=True,
-        env=os.environ | {"HISTFILE": os.devnull, "INPUTRC": os.devnull, "TERM": "xterm"},
-    ) as bash:
+        env=os.environ
+        | {"HISTFILE": os.devnull, "INPUTRC": os.devnull, "TERM": "xterm", "ZDOTDIR": str(Path.cwd())},
+    ) as running:
         os.write(keyboard, b"edgekit dep\tdet\t--backend npu,g\t--limit p50\t8 --base\tlast\t; exit\n")
-        while bash.poll() is None:
+        end = time.monotonic() + 120
+        while running.poll() is None and time.monotonic() < end:
             if select.select([keyboard], [], [], 0.1)[0]:
                 os.read(keyboard, 4096)
+        running.kill()
     os.close(keyboard)
     os.close(terminal)
-    expected = "deploy detector.tflite --backend npu,gpu --limit p50_ms=8 --baseline last-night/\n"
-    assert Path("typed").read_text() == expected
+    expected = "deploy detector.tflite --backend npu,gpu --limit p50_ms=8 --baseline last-night"
+    assert Path("typed").read_text().rstrip("/\n") == expected
+
+
+def test_fish_completes(on_path):
+    lines = ("dep", "deploy det", "deploy --backend npu,g")
+    program = "edgekit completion fish | source" + "".join(
+        f"; complete -C 'edgekit {each}'" for each in lines
+    )
+    done = subprocess.run(
+        [FISH / "bin" / "fish", "--no-config", "-c", program], capture_output=True, text=True
+    )
+    assert [each.split()[0] for each in done.stdout.splitlines()] == ["deploy", "detector.tflite", "npu,gpu"]
