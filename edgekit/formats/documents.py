@@ -11,7 +11,7 @@ import re
 import sys
 import types
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
@@ -29,6 +29,8 @@ from edgekit.resources import CATALOG
 
 T = TypeVar("T")
 Keys = tuple[str | int, ...]
+Place = Callable[..., str]
+"""From a value's keys to where the user wrote it: a file and line, or a flag."""
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32

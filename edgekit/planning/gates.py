@@ -1,11 +1,12 @@
 """Refuses limits and baselines that could never be judged."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from edgekit.catalog.runtimes import Runtime
 from edgekit.errors import UsageError
 from edgekit.findings import INTERRUPTED
+from edgekit.formats.documents import Place
 from edgekit.resources import PREVIOUS
 from edgekit.results import Results
 from edgekit.saved import read_results, results_file
@@ -23,7 +24,7 @@ def limits_for(settings: Settings, runtime: Runtime) -> dict[str, float]:
     return {name: value for name, value in given.items() if name not in foreign}
 
 
-def check_limits(layer: Settings, runtimes: Sequence[Runtime], place: Callable[..., str]) -> None:
+def check_limits(layer: Settings, runtimes: Sequence[Runtime], place: Place) -> None:
     for name in layer.limits.given if layer.limits else ():
         if not any(name in limits_for(layer, runtime) for runtime in runtimes):
             kind, others = ("", _FOR_TENSORS) if name in _FOR_TEXT else ("not ", _FOR_TEXT)

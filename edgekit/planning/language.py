@@ -1,6 +1,6 @@
 """What a language model is asked to do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from edgekit.backends import OptionValue
 from edgekit.catalog.runtimes import Runtime
 from edgekit.errors import UsageError, suggest
+from edgekit.formats.documents import Place
 from edgekit.spec import ALL_BACKENDS, ModelSpec, Settings
 
 DEFAULT_PROMPT = "Write a few sentences about the sea."
@@ -30,7 +31,7 @@ class Task(NamedTuple):
         return cls(settings.prompt or DEFAULT_PROMPT, settings.prefill, settings.decode or DEFAULT_DECODE)
 
 
-def check_language(layer: Settings, runtimes: Sequence[Runtime], place: Callable[..., str]) -> None:
+def check_language(layer: Settings, runtimes: Sequence[Runtime], place: Place) -> None:
     for key in ("prompt", "expect", "prefill", "decode"):
         value = getattr(layer, key)
         if value is not None and not any(runtime.is_reported for runtime in runtimes):

@@ -11,6 +11,7 @@ from edgekit.backends import Backend
 from edgekit.catalog.runtimes import Runtime
 from edgekit.errors import UsageError, suggest
 from edgekit.formats import documents
+from edgekit.formats.documents import Place
 from edgekit.formats.model import Graph, Model
 from edgekit.manifest import Manifest
 from edgekit.planning.cpus import read_cpus
@@ -22,8 +23,6 @@ from edgekit.planning.request import Request
 from edgekit.probing.soc import named
 from edgekit.selectors import Selector
 from edgekit.spec import Settings, Spec, by_name
-
-Place = Callable[..., str]
 
 
 def check_spec(request: Request, place: Place) -> None:

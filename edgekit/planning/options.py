@@ -1,12 +1,13 @@
 """Backend options against the catalog. Runtimes ignore a misspelt one, so edgekit has to notice."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
 from edgekit.backends import Backend, BackendOption, BackendOptions, OptionValue, TensorBufferType, Unsigned
 from edgekit.catalog.runtimes import Option, Runtime
 from edgekit.errors import UsageError, suggest
+from edgekit.formats.documents import Place
 from edgekit.spec import ALL_BACKENDS
 
 Given = Mapping[Backend, Mapping[str, OptionValue]]
@@ -20,7 +21,7 @@ _TYPES: dict[str, tuple[type[OptionValue], str]] = {
 
 
 def check_options(
-    given: Given, runtimes: Sequence[Runtime], requested: Iterable[Backend], place: Callable[..., str]
+    given: Given, runtimes: Sequence[Runtime], requested: Iterable[Backend], place: Place
 ) -> None:
     """An option must be known to one of the runtimes, or be for a custom backend that is in use."""
     known = list(dict.fromkeys(name for runtime in runtimes for name in runtime.backends))

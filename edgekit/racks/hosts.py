@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from edgekit.errors import UsageError
 from edgekit.formats import documents
-from edgekit.planning.mistakes import Place
+from edgekit.formats.documents import Place
 
 MAX_HOSTS = 256
 # ssh hands the destination to a shell when the user's settings have a ProxyCommand.
