@@ -47,6 +47,10 @@ def noise(run: Run) -> tuple[float | None, bool]:
     rounds = costs(run, LATENCY) or costs(run, DECODE)
     if run.sustained and rounds and len(rounds[0]) >= 10 * _LEAST_SAMPLES:
         rounds = [each.tolist() for each in np.array_split(np.asarray(rounds[0]), 10)]
+    if all(
+        len(each) < _LEAST_SAMPLES for each in rounds
+    ):  # too short to tell alone, but perhaps not together
+        rounds = [[sample for each in rounds for sample in each]]
     marks = [percentiles(each, [QUICKEST, 50]) for each in rounds if len(each) >= _LEAST_SAMPLES]
     if not marks:
         return None, False

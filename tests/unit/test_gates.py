@@ -178,3 +178,9 @@ def test_results_with_a_part_missing_are_not_said_to_hold_no_regression(code):
     compared = edgekit.compare(old, Results.of([replace(phone, status="failed", findings=lost, host="a")]))
     assert (compared.status, compared.devices[0].host) == ("inconclusive", "a")
     assert edgekit.compare(old, replace(results(flat(20)), status="error", findings=lost)).status == "failed"
+
+
+def test_short_rounds_on_a_busy_device_are_no_regression():
+    old = run_of([2.3] * 5)
+    busy = run_of(*([5.5, 6.5 + each / 10, 9, 4, 7] for each in range(5)))
+    assert (verdict(old, busy), verdict(old, run_of(*[[6.5] * 5] * 5))) == ("inconclusive", "failed")
