@@ -12,6 +12,7 @@ from msgspec.structs import astuple, replace
 
 from edgekit.backends import Backend, BackendCapabilities, BackendKind, OptionValue
 from edgekit.backends.options import OptionType
+from edgekit.catalog.patterns import compiled
 from edgekit.errors import UsageError
 from edgekit.facts import Platform
 from edgekit.formats import documents
@@ -250,11 +251,7 @@ def _checked(document: documents.Document[Runtime]) -> Runtime:
         for value in astuple(getattr(runtime, key)):
             patterns = value.values() if isinstance(value, dict) else value or ()
             for pattern in [patterns] if isinstance(patterns, str) else patterns:
-                try:
-                    re.compile(pattern)
-                except re.error as problem:
-                    message = f"{document.place(key)}: '{pattern}' is not a regular expression: {problem}."
-                    raise UsageError(message, "Correct it.") from None
+                compiled(pattern, document.place(key))
     if (build or runtime.has_adapter_library) and not re.fullmatch(r"[\w.+-]+\.so", runtime.adapter):
         message = f"{document.place('adapter')}: '{runtime.adapter}' cannot name an adapter library."
         raise UsageError(message, "Give a file name such as libmine.so, and pass its folder with --libs.")

@@ -8,6 +8,7 @@ from typing import Literal, NoReturn, get_args
 
 from msgspec import Struct
 
+from edgekit.catalog.patterns import compiled
 from edgekit.errors import UsageError
 from edgekit.formats import documents
 
@@ -109,10 +110,7 @@ class _File:
     def _compile(self, texts: Sequence[str], *keys: str | int) -> Patterns:
         patterns = []
         for place, text in enumerate(texts):
-            try:
-                patterns.append(re.compile(text, re.IGNORECASE))
-            except (re.error, OverflowError, RecursionError) as problem:
-                self._refuse((*keys, place), f"not a regular expression: {problem}", "Correct it.")
+            patterns.append(compiled(text, self._document.place(*keys, place), re.IGNORECASE))
             if patterns[-1].search(""):
                 self._refuse((*keys, place), "this pattern needs no text to match", "Make it longer.")
         return tuple(patterns)

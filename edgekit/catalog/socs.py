@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
+from edgekit.catalog.patterns import compiled
 from edgekit.errors import UsageError
 from edgekit.formats import documents
 
@@ -129,19 +130,13 @@ def _read(path: Path) -> SocFile:
         message = f"{document.place('vendor')}: '{document.value.vendor}' cannot name a vendor."
         raise UsageError(message, "Write one word of letters and digits, as in qualcomm.")
     for pattern in document.value.part_numbers:
-        try:
-            _compile(pattern)
-        except re.error as problem:
-            raise UsageError(
-                f"{document.place('part_numbers', pattern)}: '{pattern}' is not a pattern: {problem.msg}.",
-                "Write a Python regular expression, in single quotes.",
-            ) from None
+        _compile(pattern, document.place("part_numbers", pattern))
     return document.value
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
+def _compile(pattern: str, place: str = "") -> re.Pattern[str]:
     """Letters may follow a part number, as its suffix; another digit makes it another number."""
-    return re.compile(rf"(?<![a-z\d])(?:{pattern})(?!\d)", re.IGNORECASE)
+    return compiled(rf"(?<![a-z\d])(?:{pattern})(?!\d)", place, re.IGNORECASE)
 
 
 def _key(text: str) -> str:

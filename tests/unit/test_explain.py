@@ -163,6 +163,7 @@ def test_a_users_signatures_come_first_and_their_harmless_lines_hold_for_all():
         ({"message": "{}"}, "is not a group"),
         ({"message": "{what:d}"}, "cannot have a format"),
         ({"message": "a { b"}, "bad placeholder"),
+        ({"patterns": "a{%s}" % ("9" * 5000)}, "not a regular expression"),
         ({"patterns": "(a"}, "not a regular expression"),
         ({"unless": "a|"}, "needs no text"),
         ({"rank": "ecco"}, "Did you mean 'echo'"),
