@@ -11,6 +11,8 @@ from edgekit.backends import Backend, BackendOptions, OptionValue, TensorBufferT
 from edgekit.errors import UsageError, suggest
 from edgekit.spec import Settings, Thresholds
 
+_TYPES = {"`int`": "a whole number", "`float`": "a number", "`str`": "text", "`bool`": "true or false"}
+
 
 class RunArguments(DeviceArguments, total=False):
     """The settings of a spec, by the same names."""
@@ -74,6 +76,8 @@ def settings_in(arguments: Mapping[str, Any]) -> Settings:
         return msgspec.convert(plain, Settings, dec_hook=lambda _, text: Backend.parse(text))
     except (msgspec.ValidationError, TypeError) as problem:
         expected, _, where = str(problem).partition(" - at ")
+        for code, words in _TYPES.items():
+            expected = expected.replace(code, words)
         raise UsageError(f"Bad value for {where.replace('$.', '') or 'a setting'}.", f"{expected}.") from None
 
 

@@ -44,7 +44,9 @@ def run(
         fix = "Check the free space and the permissions there."
         _give_up(FarmError("host-files", f"A file on this computer failed: {problem}.", fix), err, as_json)
     except KeyboardInterrupt:
-        _give_up(FarmError("interrupted", "Interrupted."), err, as_json, _INTERRUPTED)
+        can_resume = "resume" in click.get_current_context().params
+        fix = "Run it again with --resume to keep the models that finished." if can_resume else ""
+        _give_up(FarmError("interrupted", "Interrupted.", fix), err, as_json, _INTERRUPTED)
     try:
         if as_json:
             click.echo(results.to_json(), nl=False)

@@ -71,19 +71,22 @@ def _backends(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> 
     return names or None
 
 
+def backends(help: str) -> Callable[[F], F]:
+    return click.option(
+        "--backend",
+        "backends",
+        multiple=True,
+        metavar="A,B,C",
+        callback=_backends,
+        shell_complete=offers("backends"),
+        help=help,
+    )
+
+
 catalog = click.option(
     "--catalog", multiple=True, type=PATH, metavar="DIR", help="A folder of your own catalog files."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-backends = click.option(
-    "--backend",
-    "backends",
-    multiple=True,
-    metavar="A,B,C",
-    callback=_backends,
-    shell_complete=offers("backends"),
-    help="Tried in order. [default: npu,gpu,cpu]",
-)
 accept_licenses = click.option(
     "--accept-licenses", is_flag=True, help="Accept the licences of vendors' SDKs without asking."
 )

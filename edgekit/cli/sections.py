@@ -3,11 +3,10 @@
 import click
 
 _SECTIONS = {
-    "What to check": "--model",
     "Devices": "--serial --all --select --any --server --wait --reconnect --send",
     "Facts that stand in for a device's": "--soc --getprop --capabilities --api-level --page-size",
     "Runtime and backend": "--runtime --backend --each --option --buffer-type --libs --env --accept-licenses",
-    "Inputs": "--input --dim --signature",
+    "Inputs": "--model --input --dim --signature",
     "Language models": "--prompt --expect --prefill --decode",
     "Whether a backend works": "--min-delegated --min-psnr --reference --expected --checks --diagnose",
     "Measuring": "--runs --warmup --rounds --timeout --min-duration --sustain --cpus --max-temp --cool-timeout "

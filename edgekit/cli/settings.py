@@ -59,7 +59,7 @@ settings = together(
         shell_complete=offers("runtimes"),
         help="One, or several to compare. [default: by the model's format]",
     ),
-    backends,
+    backends("Tried in order. [default: npu,gpu,cpu]"),
     click.option(
         "--each", is_flag=True, default=None, help="Run every backend, not only the first that works."
     ),

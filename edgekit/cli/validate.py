@@ -22,9 +22,9 @@ from edgekit.cli import flags
     "--runtime",
     metavar="NAME",
     shell_complete=flags.offers("runtimes"),
-    help="[default: by the model or the libraries]",
+    help="The runtime that is to load them. [default: by the model or the libraries]",
 )
-@flags.backends
+@flags.backends("Each must have its files and work. [default: those that the files belong to]")
 @flags.devices
 @flags.leases
 @flags.getprop

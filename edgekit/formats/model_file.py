@@ -6,6 +6,8 @@ import mmap
 import struct
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from difflib import get_close_matches
+from itertools import islice
 from pathlib import Path
 from typing import Protocol, cast
 
@@ -104,11 +106,19 @@ def _format_of(path: Path, head: bytes) -> str:
     )
 
 
+def _nearest(path: Path) -> str | None:
+    with contextlib.suppress(OSError):
+        names = [each.name for each in islice(path.parent.iterdir(), 1000) if each.is_file()]
+        for name in get_close_matches(path.name, names, 1, cutoff=0.8):
+            return f"Did you mean '{name}'?"
+    return None
+
+
 @contextlib.contextmanager
 def _mapped(path: Path) -> Iterator[mmap.mmap]:
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "does not exist"
-        raise UsageError(f"The model {path} {problem}.", "Check the path.")
+        raise UsageError(f"The model {path} {problem}.", _nearest(path) or "Check the path.")
     if not path.stat().st_size:
         raise UsageError(f"The model {path} is empty.", "Copy, download or export it again.")
     try:
