@@ -9,13 +9,7 @@ import pytest
 from tests import downloads
 from tests.virtual_phone import Rack, confined_command, is_confined, parts
 from tests.virtual_phone.hosts import host_parts
-
-ADB_VARIABLES = (
-    "ANDROID_SERIAL",
-    "ADB_SERVER_SOCKET",
-    "ANDROID_ADB_SERVER_ADDRESS",
-    "ANDROID_ADB_SERVER_HOST",
-)
+from tests.virtual_phone.rack import ELSEWHERE
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -26,7 +20,7 @@ def pytest_cmdline_main(config):
         capture.stop_global_capturing()
     parts()
     host_parts()
-    environment = {name: value for name, value in os.environ.items() if name not in ADB_VARIABLES}
+    environment = {name: value for name, value in os.environ.items() if name not in ELSEWHERE}
     command = confined_command([sys.executable, "-m", "pytest", *config.invocation_params.args])
     os.execvpe(command[0], command, environment | downloads.prepare())
 

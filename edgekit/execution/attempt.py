@@ -95,7 +95,7 @@ class Attempt:
             cold = Record.parse(session.launcher.read(outcome.folder, "cold.jsonl"))
             cold_ms, warm_ms = single_time(cold, "load"), self._run.load_ms
             if used_cache(record, log, evidence):
-                record, log = cold, session.launcher.read(outcome.folder, "cold.txt").decode(errors="replace")
+                record, log = cold, session.launcher.read_log(outcome.folder, "cold.txt")
         graphs = self._job.request.model(self._entry.path or self._model.path).graphs
         in_order = sorted(graphs, key=lambda each: each.index)
         placement = judge_placement(self._backend, record, log, self._graph, evidence, in_order)
@@ -144,9 +144,8 @@ class Attempt:
         settings = [word for key, value in self._entry.profiling.items() for word in ("--set", key, value)]
         counts = ("--samples", "1", "--warmup", "0", "--runs", str(_PROFILED_RUNS))
         outcome = session.launch(backend, "--profile", *counts, *settings, *self._arguments(), cached=False)
-        trace, cycles = (
-            session.launcher.read(outcome.folder, name) for name in ("profile.json", "operators.csv")
-        )
+        trace = session.launcher.read(outcome.folder, "profile.json")
+        cycles = session.launcher.read_log(outcome.folder, "operators.csv")
         runs = profile.inferences(backend, outcome.record, trace, self._graph, self._runtime.evidence)[1:]
         if not (outcome.completed and runs):
             log = self._job.out.write(self._folder / "profile-log.txt", outcome.log)
@@ -154,7 +153,7 @@ class Attempt:
                 warning("no-profile", f"The runtime gave no profile on the {backend}.", f"See {log}.")
             )
             return
-        runs = profile.split_partitions(runs, cycles.decode(errors="replace"), outcome.record, backend)
+        runs = profile.split_partitions(runs, cycles, outcome.record, backend)
         path = self._job.out.write(self._folder / "trace.json", profile.as_trace(runs))
         self._run = replace(self._run, profile=profile.summarise(runs, path))
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import shlex
 import shutil
 import tempfile
@@ -77,7 +78,7 @@ class Launcher:
         sensors, log = (sensors, log) if timed and found else ("", done.stdout)
         readings = parse_reading(sensors, "before", began), parse_reading(sensors, "after", time.time())
         record = Record.parse(self.read(folder, "record.jsonl"))
-        return Outcome(done.status, log + done.stderr, record, folder, tuple(filter(None, readings)))
+        return Outcome(done.status, _tamed(log + done.stderr), record, folder, tuple(filter(None, readings)))
 
     def reading(self) -> Reading | None:
         return parse_reading(self._shell(_READING_SECONDS, "--reading").stdout, "now", time.time())
@@ -90,6 +91,9 @@ class Launcher:
         """Empty if there is no such file."""
         limit = _MAX_BYTES.get(name, MAX_TEXT_BYTES)
         return self._store.device.read(f"{folder}/{name}", self._store.transfer_deadline(limit), limit)
+
+    def read_log(self, folder: str, name: str) -> str:
+        return _tamed(self.read(folder, name).decode(errors="replace"))
 
     def outputs(self, outcome: Outcome, samples: int) -> "Outputs":
         listed = outcome.record.all(events.Output)
@@ -106,6 +110,11 @@ class Launcher:
             if file.tell() != total:
                 raise BadAnswer(f"outputs have {file.tell():,} bytes and not {total:,}")
         return Outputs(Path(file.name), listed, list(itertools.accumulate(sizes, initial=0)))
+
+
+def _tamed(log: str) -> str:
+    """Without numbers that are too long to convert."""
+    return re.sub(r"(\d{100})\d+", r"\1", log)
 
 
 def _size(output: events.Output) -> int:

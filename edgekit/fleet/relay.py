@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 
 from edgekit.deadline import Deadline
-from edgekit.transport import Device, Process, Upload
+from edgekit.transport import Device, Process
 
 
 class Relay(Device):
@@ -16,11 +16,11 @@ class Relay(Device):
     def start(self, command: str, deadline: Deadline) -> AbstractContextManager[Process]:
         return self.device.start(command, deadline.guarded(self._check))
 
-    def push(self, uploads: Iterable[Upload], deadline: Deadline) -> None:
-        self.device.push(uploads, deadline.guarded(self._check))
+    def push(self, path: str, chunks: Iterable[bytes], deadline: Deadline) -> None:
+        self.device.push(path, chunks, deadline.guarded(self._check))
 
-    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> bool:
-        return self.device.pull(path, write, deadline.guarded(self._check))
+    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> None:
+        self.device.pull(path, write, deadline.guarded(self._check))
 
     def _check(self) -> None:
         """Raises if the device may no longer be used."""

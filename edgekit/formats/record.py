@@ -3,10 +3,13 @@
 import contextlib
 import re
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+Integer = Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)]
+"""As the runner writes them. A longer one would overflow a float."""
 
 # Linux's numbers, whatever this computer's are.
 _SIGNALS = {4: "ILL", 5: "TRAP", 6: "ABRT", 7: "BUS", 8: "FPE", 9: "KILL", 11: "SEGV", 31: "SYS"}
@@ -25,9 +28,9 @@ class Failure(Event, frozen=True, tag="failure"):
 
 
 class End(Event, frozen=True, tag="end"):
-    signal: int
-    timed_out: int
-    peak_memory_bytes: int
+    signal: Integer
+    timed_out: Integer
+    peak_memory_bytes: Integer
 
 
 class RuntimeVersion(Event, frozen=True, tag="runtime"):
@@ -42,33 +45,33 @@ class Provider(Event, frozen=True, tag="provider"):
 
 class Time(Event, frozen=True, tag="time"):
     name: str
-    ns: tuple[int, ...]
+    ns: tuple[Integer, ...]
 
 
 class Series(Event, frozen=True, tag="series"):
     """Of a run with a minimum duration: how much it measured, and when it took each measurement that it kept."""
 
-    count: int
-    ms: int
-    at_ms: tuple[int, ...]
+    count: Integer
+    ms: Integer
+    at_ms: tuple[Integer, ...]
 
 
 class Pinned(Event, frozen=True, tag="pinned"):
-    cpus: tuple[int, ...]
+    cpus: tuple[Integer, ...]
 
 
 class Output(Event, frozen=True, tag="output"):
-    sample: int
+    sample: Integer
     name: str
     type: str
-    shape: tuple[int, ...]
+    shape: tuple[Integer, ...]
 
 
 class Buffer(Event, frozen=True, tag="buffer"):
     name: str
-    is_input: int
-    offered: tuple[int, ...]
-    used: int
+    is_input: Integer
+    offered: tuple[Integer, ...]
+    used: Integer
 
 
 class Node(Event, frozen=True, tag="node"):
@@ -76,10 +79,10 @@ class Node(Event, frozen=True, tag="node"):
 
     name: str
     op: str
-    code: int | None = None
+    code: Integer | None = None
     provider: str | None = None
-    partition: int | None = None
-    index: int | None = None
+    partition: Integer | None = None
+    index: Integer | None = None
     """Its place among the operators of the model's file."""
 
 
@@ -92,17 +95,17 @@ class Target(Event, frozen=True, tag="target"):
 class Step(Event, frozen=True, tag="step"):
     """One operator's time in one inference of a profiling run. The provider `copy` moves tensors."""
 
-    run: int
+    run: Integer
     op: str
     provider: str
-    ns: int
+    ns: Integer
     name: str = ""
-    index: int | None = None
+    index: Integer | None = None
 
 
 class Capability(Event, frozen=True, tag="capability"):
     name: str
-    flag: int
+    flag: Integer
 
 
 class Ignored(Event, frozen=True, tag="ignored"):
@@ -114,16 +117,16 @@ class Ignored(Event, frozen=True, tag="ignored"):
 
 class Delegation(Event, frozen=True, tag="delegation"):
     name: str
-    hardware: int
-    nodes: int
-    total: int
-    partitions: int
+    hardware: Integer
+    nodes: Integer
+    total: Integer
+    partitions: Integer
 
 
 class OffCpu(Event, frozen=True, tag="off_cpu"):
     """The runtime's own word on whether every operator is on an accelerator."""
 
-    all: int
+    all: Integer
 
 
 class Cache(Event, frozen=True, tag="cache"):
@@ -139,10 +142,10 @@ class Figure(Event, frozen=True, tag="figure"):
 
 class Span(Event, frozen=True, tag="span"):
     name: str
-    type: int
-    node: int
-    start_us: int
-    us: int
+    type: Integer
+    node: Integer
+    start_us: Integer
+    us: Integer
 
 
 class Load(Event, frozen=True, tag="load"):
@@ -160,8 +163,8 @@ class Driver(Event, frozen=True, tag="driver"):
 class DriverDevice(Event, frozen=True, tag="device"):
     kind: str
     name: str
-    memory_bytes: int
-    software: int
+    memory_bytes: Integer
+    software: Integer
 
 
 class Detail(Event, frozen=True, tag="detail"):
@@ -169,8 +172,8 @@ class Detail(Event, frozen=True, tag="detail"):
 
     key: str
     text: str = ""
-    number: int | None = None
-    flag: int | None = None
+    number: Integer | None = None
+    flag: Integer | None = None
     words: str | None = None
 
 

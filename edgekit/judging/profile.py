@@ -60,7 +60,7 @@ def split_partitions(
     """A compiled partition is one span. Where the NPU counted cycles, its time is shared out by them."""
     ops = {node.name: node.op for node in record.all(events.Node)}
     cycles: Counter[str] = Counter()
-    for row in csv.reader(table.replace("\0", "").splitlines()):
+    for row in (next(csv.reader([line[:10_000]])) for line in table.replace("\0", "").splitlines()):
         if len(row) > 6 and row[1] == "NODE" and row[3] == "CYCLES" and row[2].isdecimal():
             cycles[re.sub(r"[: ]OpId_\d+.*", "", row[6])] += int(row[2])
     if not cycles.total():

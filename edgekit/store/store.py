@@ -22,7 +22,7 @@ from edgekit.store.holdings import Holdings, folder_of
 from edgekit.store.packing import WINDOW
 from edgekit.store.shipment import Shipment
 from edgekit.store.supply import Supply
-from edgekit.transport import Completed, Device, DeviceLost, Upload, run_script
+from edgekit.transport import Completed, Device, DeviceLost, run_script
 from edgekit.transport.device import file_error
 
 FORMAT = 1
@@ -112,9 +112,7 @@ class Store:
         program = f"{runner.folder}/{RUNNER}"
         if runner in missing:
             program, blob = f"{self._work}/{program}", runner.files[RUNNER]
-            self.device.push(
-                [Upload(f"{self.root}/{program}", blob.chunks(), 0o755)], self.transfer_deadline(blob.size)
-            )
+            self.device.push(f"{self.root}/{program}", blob.chunks(), self.transfer_deadline(blob.size))
             self.transfer += Transfer(blob.size, 1)
             checked[program] = blob
         for bundle in missing:

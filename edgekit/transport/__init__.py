@@ -1,6 +1,6 @@
 """The only code that touches a device."""
 
-from edgekit.transport.device import BadAnswer, Device, DeviceLost, Upload, run_script
+from edgekit.transport.device import BadAnswer, Device, DeviceLost, run_script
 from edgekit.transport.process import Completed, Process
 
-__all__ = ["BadAnswer", "Completed", "Device", "DeviceLost", "Process", "Upload", "run_script"]
+__all__ = ["BadAnswer", "Completed", "Device", "DeviceLost", "Process", "run_script"]

@@ -1,13 +1,14 @@
 """A device behind the adb server: the shell v2 and sync framings."""
 
 import contextlib
+import stat
 import struct
 import time
 from collections.abc import Callable, Iterable, Iterator
 
 from edgekit.deadline import Deadline
 from edgekit.errors import EdgekitError, FarmError
-from edgekit.transport.device import Device, DeviceLost, Upload, file_error
+from edgekit.transport.device import Device, DeviceLost, file_error
 from edgekit.transport.process import Process
 from edgekit.transport.server import AdbServer
 from edgekit.transport.wire import MAX_REQUEST, Refused, Wire
@@ -22,7 +23,6 @@ _SHORT_SERVICE = 4096
 
 _FRAME = struct.Struct("<4sI")
 _MAX_FRAME = 1 << 16
-_UNACKNOWLEDGED_FILES = 64
 _STALLED_SECONDS = 60
 
 
@@ -40,35 +40,25 @@ class AdbDevice(Device):
             finally:
                 process.wind_down()
 
-    def push(self, uploads: Iterable[Upload], deadline: Deadline) -> None:
+    def push(self, path: str, chunks: Iterable[bytes], deadline: Deadline) -> None:
         with self._sync(deadline) as wire:
-            pending = 0
-            try:
-                for upload in uploads:
-                    wire.send(_frame(b"SEND", f"{upload.path},{0o100000 | upload.mode}".encode()))
-                    for chunk in upload.chunks:
-                        wire.send(b"".join(_frame(b"DATA", part) for part in _parts(chunk, _MAX_FRAME)))
-                    wire.send(_FRAME.pack(b"DONE", int(time.time())))
-                    pending += 1
-                    if pending > _UNACKNOWLEDGED_FILES:
-                        _read_frame(wire)
-                        pending -= 1
-            except ConnectionError:
-                pending += 1  # adbd hangs up after a failure, and its reason is still there to read
-            for _ in range(pending):
-                _read_frame(wire)
+            # adbd hangs up after a failure, and its reason is still there to read.
+            with contextlib.suppress(ConnectionError):
+                wire.send(_frame(b"SEND", f"{path},{stat.S_IFREG | 0o755}".encode()))
+                for chunk in chunks:
+                    wire.send(b"".join(_frame(b"DATA", part) for part in _parts(chunk, _MAX_FRAME)))
+                wire.send(_FRAME.pack(b"DONE", int(time.time())))
+            _read_frame(wire)
 
-    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> bool:
+    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> None:
         with self._sync(deadline) as wire:
             wire.send(_frame(b"RECV", path.encode()))
             try:
                 while (data := _read_frame(wire)) is not None:
                     write(data)
             except Refused as refusal:
-                if "No such file" in str(refusal):
-                    return False
-                raise
-        return True
+                if "No such file" not in str(refusal):
+                    raise
 
     @contextlib.contextmanager
     def _sync(self, deadline: Deadline) -> Iterator[Wire]:

@@ -5,7 +5,6 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import IO
 
 from edgekit.deadline import Deadline
@@ -13,13 +12,6 @@ from edgekit.errors import EdgekitError, FarmError
 from edgekit.transport.process import Completed, Process
 
 MAX_TEXT_BYTES = 32 << 20
-
-
-@dataclass(frozen=True)
-class Upload:
-    path: str
-    chunks: Iterable[bytes]
-    mode: int = 0o644
 
 
 class Device(ABC):
@@ -36,12 +28,12 @@ class Device(ABC):
         """Starts a command. If it is still running when the context ends, it is wound down."""
 
     @abstractmethod
-    def push(self, uploads: Iterable[Upload], deadline: Deadline) -> None:
-        """Writes files into folders that exist."""
+    def push(self, path: str, chunks: Iterable[bytes], deadline: Deadline) -> None:
+        """Writes a program into a folder that exists: adbd on Android 9 cannot make one."""
 
     @abstractmethod
-    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> bool:
-        """Reads a file, however long the device makes it; False if there is none."""
+    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> None:
+        """Reads a file, however long the device makes it. Nothing is written if there is none."""
 
     def pull_into(self, path: str, file: IO[bytes], limit: int, deadline: Deadline) -> None:
         """Fills an empty file, which stays empty if the device has none."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import UsageError
 from edgekit.resources import cache_folder
-from edgekit.transport.device import Device, DeviceLost, Upload, file_error
+from edgekit.transport.device import Device, DeviceLost, file_error
 from edgekit.transport.process import Process
 
 LOCAL = "local"
@@ -50,23 +50,18 @@ class LocalDevice(Device):
                 if child.poll() is None:
                     os.killpg(child.pid, signal.SIGKILL)
 
-    def push(self, uploads: Iterable[Upload], deadline: Deadline) -> None:
-        with self._failures():
-            for upload in uploads:
-                with Path(upload.path).open("wb") as file:
-                    for chunk in upload.chunks:
-                        deadline.check()
-                        file.write(chunk)
-                Path(upload.path).chmod(upload.mode)
+    def push(self, path: str, chunks: Iterable[bytes], deadline: Deadline) -> None:
+        with self._failures(), Path(path).open("wb") as file:
+            file.writelines(chunks)
+            os.fchmod(file.fileno(), 0o755)
 
-    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> bool:
+    def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> None:
         if not Path(path).is_file():
-            return False
+            return
         with self._failures(), Path(path).open("rb") as file:
             while chunk := file.read(1 << 20):
                 deadline.check()
                 write(chunk)
-        return True
 
     @contextlib.contextmanager
     def _failures(self) -> Iterator[None]:

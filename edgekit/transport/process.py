@@ -29,17 +29,22 @@ class Capture:
 
     def add(self, data: bytes) -> None:
         self._data += data
-        if (excess := len(self._data) - MAX_OUTPUT) > MAX_OUTPUT // 2:
-            del self._data[MAX_OUTPUT // 2 : MAX_OUTPUT // 2 + excess]
-            self._dropped += excess
+        if len(self._data) > MAX_OUTPUT * 3 // 2:  # not at once, which would move the end for each packet
+            self._trim()
 
     def __len__(self) -> int:
         """How many bytes have come in all."""
         return len(self._data) + self._dropped
 
     def text(self) -> str:
+        self._trim()
         gap = f"\n[edgekit left out {self._dropped} bytes here]\n".encode() if self._dropped else b""
         return (self._data[: MAX_OUTPUT // 2] + gap + self._data[MAX_OUTPUT // 2 :]).decode(errors="replace")
+
+    def _trim(self) -> None:
+        excess = max(0, len(self._data) - MAX_OUTPUT)
+        del self._data[MAX_OUTPUT // 2 : MAX_OUTPUT // 2 + excess]
+        self._dropped += excess
 
 
 class Process(ABC):

@@ -160,12 +160,12 @@ def test_a_shell_keeps_streams_and_status_apart_and_bounds_a_flood(device):
     assert (done.status, done.stdout, done.stderr) == (7, "in\n", "é\n")
     megabyte = "x=y; " + "x=$x$x; " * 20
     flood = device.shell(f"echo first; {megabyte} {'echo $x; ' * 30} echo last", Deadline(60), b"").stdout
-    assert len(flood) < 13_000_000
+    assert len(flood) < (8 << 20) + 100
     assert (flood[:6], flood[-5:], "edgekit left out" in flood) == ("first\n", "last\n", True)
 
 
-def test_pulling_a_missing_file_says_so(device):
-    assert device.pull("/data/local/tmp/absent", pytest.fail, Deadline(30)) is False
+def test_a_missing_file_reads_as_empty(device):
+    assert device.read("/data/local/tmp/absent", Deadline(30)) == b""
 
 
 def test_shapes_that_a_model_cannot_run_with_are_named(phone):

@@ -10,7 +10,6 @@ from edgekit.deadline import Deadline
 from edgekit.errors import EdgekitError, FarmError, UsageError
 from edgekit.formats.blob import Blob
 from edgekit.store import Bundle
-from edgekit.transport import Upload
 from edgekit.transport.local import LocalDevice
 from tests import makers, models
 from tests.commands import codes, deploy, edgekit
@@ -104,13 +103,7 @@ def test_a_newer_store_is_left_alone(bench):
 def test_a_disk_that_fills_during_a_push_is_named(rack):
     device = on_phone(rack.attach(disk_bytes=1 << 20)).device
     with pytest.raises(FarmError) as raised:
-        device.push(
-            [
-                Upload("/data/local/tmp/big", [bytes(1 << 20)] * 3),
-                Upload("/data/local/tmp/next", [bytes(1 << 20)] * 30),
-            ],
-            Deadline(30),
-        )
+        device.push("/data/local/tmp/big", [bytes(1 << 20)] * 30, Deadline(30))
     assert raised.value.finding.code == "no-space"
 
 

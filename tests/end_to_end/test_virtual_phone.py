@@ -101,6 +101,17 @@ def test_shell_is_that_of_an_old_android(rack):
     assert phone.shell("touch /system/x").returncode == 1
 
 
+def test_what_selinux_denies_is_denied(rack, tmp_path):
+    phone = rack.attach(files={"/data/local/tmp/real/file": "text"})
+    for command in ("ln real/file hard", "mknod fifo p"):
+        assert "Permission denied" in phone.shell(f"cd /data/local/tmp; {command}").stderr
+    assert "temporary file" in phone.shell("cat <<END\ntext\nEND").stderr
+    assert phone.shell("cd /data/local/tmp; ln -s real soft; cat soft/file").stdout == "text"
+    for folder, status in (("real", 0), ("soft", 1)):
+        assert rack.adb("pull", f"/data/local/tmp/{folder}/file", tmp_path / folder).returncode == status
+        assert rack.adb("push", __file__, f"/data/local/tmp/{folder}/pushed").returncode == status
+
+
 @pytest.mark.parametrize(("vulkan", "opencl"), [(False, False), (True, False), (False, True)])
 def test_drivers_are_there_only_on_request(rack, probe, vulkan, opencl):
     phone = rack.attach(files={"/data/local/tmp/probe": probe}, vulkan=vulkan, opencl=opencl)

@@ -12,6 +12,10 @@ TRAPS = {
     "mksh counts in 32 bits": (r"\(\(|\blet |\bexpr |\$(?!#)\S+ -[gl][te] (?!128 )", '[ "$size" -gt 1 ]'),
     "SELinux denies hard links and FIFOs": (r"\b(ln|mkfifo|mknod) |[<>]\(", "ln a b"),
     "Android 7 lacks the command": (r"\b(awk|sha256sum|gzip|zcat|nproc|diff|install) ", "ls | awk 1"),
+    "Android 7 lacks the option": (
+        r"\b(head -c|mv -T|stat -L|xargs -[IP]|setsid -w|flock -w|readlink -m)|-printf\b",
+        "head -c 1",
+    ),
     "toybox reads -mtime +0 as one second": (r"-mtime \+0", "find . -mtime +0"),
     "Android has no /tmp": (r"(?<![\w/])/tmp\b|\bmktemp\b", "echo >/tmp/x"),
 }

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from . import BenchError, Rack, confined_command, is_confined, parts
 from .profiles import PHONES
+from .rack import ELSEWHERE
 
 
 def main() -> int:
@@ -39,14 +40,7 @@ def main() -> int:
 
 def _run(command: list[str], rack: Rack) -> int:
     path = os.pathsep.join([str(parts().adb.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
-    # These would send a client to some other server or phone.
-    elsewhere = (
-        "ADB_SERVER_SOCKET",
-        "ANDROID_ADB_SERVER_ADDRESS",
-        "ANDROID_ADB_SERVER_HOST",
-        "ANDROID_SERIAL",
-    )
-    env = {name: value for name, value in os.environ.items() if name not in elsewhere}
+    env = {name: value for name, value in os.environ.items() if name not in ELSEWHERE}
     # Ctrl-C is the command's to handle. A handler, unlike SIG_IGN, is not inherited.
     signal.signal(signal.SIGINT, lambda *_: None)
     try:

@@ -11,12 +11,20 @@ from .waiting import wait_until
 
 
 @contextmanager
-def daemon(name: str, argv: Sequence[str], env: dict[str, str], port: int, log: Path) -> Iterator[int]:
+def daemon(
+    name: str, argv: Sequence[str], env: dict[str, str], port: int, log: Path, descriptors: Sequence[int] = ()
+) -> Iterator[int]:
     """Yields the process id once the port answers."""
     with log.open("wb") as output:
         # A session of its own keeps it alive through a Ctrl-C that is meant for a client.
         process = subprocess.Popen(
-            argv, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+            argv,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            pass_fds=descriptors,
         )
     try:
         wait_until(lambda: process.poll() is not None or is_listening(port), f"{name} to listen (see {log})")

@@ -42,11 +42,11 @@ class Parts:
         return tool_command(self.tools, f"usr/bin/{name}")
 
 
-def tool_command(tree: Path, program: str) -> list[str]:
+def tool_command(tree: Path, program: str, *loader_flags: str) -> list[str]:
     """Runs a program on its own tree's libraries. Unlike LD_LIBRARY_PATH, children do not inherit this."""
     folders = (*LIBRARY_FOLDERS, "usr/lib/x86_64-linux-gnu/android")
     search = ":".join(str(tree / folder) for folder in folders)
-    return [str(tree / LOADER), "--library-path", search, str(tree / program)]
+    return [str(tree / LOADER), "--library-path", search, *loader_flags, str(tree / program)]
 
 
 def cached(recipe: object, fetch: Callable[[Path, Path], None]) -> Path:

@@ -1,8 +1,9 @@
 """One adb server and the phones attached to it."""
 
+import socket
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from .errors import BenchError
 from .filesystem import Files, lay_out, place
 from .link import Link
 from .listener import Listener
+from .old_adbd import refuse_every_service
 from .parts import parts
 from .phone import Phone
 from .ports import LOOPBACK, reserved_port
@@ -19,6 +21,9 @@ from .profiles import GENERIC
 from .sandbox import DATA, SWIFTSHADER, Power, library_mounts, running_adbd, small_disk
 from .server import running_server
 from .unauthorized import refuse_every_key
+
+ELSEWHERE = ("ADB_SERVER_SOCKET", "ANDROID_ADB_SERVER_ADDRESS", "ANDROID_ADB_SERVER_HOST", "ANDROID_SERIAL")
+"""The variables that would send a client to some other server or phone."""
 
 
 class Rack:
@@ -112,16 +117,23 @@ class Rack:
 
     def attach_unauthorized(self) -> str:
         """The serial of a phone that the server lists as `unauthorized`."""
-        port = self._running.enter_context(reserved_port())
-        self._running.callback(Listener(port, refuse_every_key).close)
-        serial = f"{LOOPBACK}:{port}"
-        self._server.connect(serial, "unauthorized")
-        return serial
+        return self._attach_stand_in(refuse_every_key, "unauthorized")
+
+    def attach_too_old(self) -> str:
+        """The serial of a phone with the adbd of Android 6."""
+        return self._attach_stand_in(refuse_every_service, "device")
 
     def detach(self, phone: Phone) -> None:
         """Takes the phone off the server's list and powers it off."""
         self._server.disconnect(phone.serial)
         self._phones.pop(phone.serial).close()
+
+    def _attach_stand_in(self, serve: Callable[[socket.socket], None], state: str) -> str:
+        port = self._running.enter_context(reserved_port())
+        self._running.callback(Listener(port, serve).close)
+        serial = f"{LOOPBACK}:{port}"
+        self._server.connect(serial, state)
+        return serial
 
     def _new_folder(self, kind: str) -> Path:
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from .daemon import daemon
 from .errors import BenchError
-from .filesystem import SHELL_ID
+from .filesystem import SHELL_ID, place
 from .parts import LIBRARY_FOLDERS, parts, tool_command
+from .policy import no_hard_links_or_fifos, strict_adbd
 from .waiting import wait_until
 
 DATA = "/data/local/tmp"
 SWIFTSHADER = "/apex/swiftshader"
 _TOOLS = "/apex/com.android.adbd"
+_STRICT_ADBD = "/apex/strict_adbd.so"
 _DETACH = 2
 
 
@@ -59,7 +61,8 @@ def running_adbd(
     mounts = {**mounts, _TOOLS: parts().tools}
     for target in (*mounts, DATA, "/proc", "/dev"):
         (root / target.lstrip("/")).mkdir(parents=True, exist_ok=True)
-    argv = [*parts().tool("bwrap"), "--unshare-user", "--unshare-pid", "--unshare-ipc"]
+    place(root, {_STRICT_ADBD: strict_adbd()})
+    argv = ["--unshare-user", "--unshare-pid", "--unshare-ipc"]
     argv += ["--uid", SHELL_ID, "--gid", SHELL_ID, "--chdir", "/"]
     argv += ["--ro-bind", root, "/", "--proc", "/proc", "--dev", "/dev"]
     argv += ["--bind", data, DATA]
@@ -68,8 +71,13 @@ def running_adbd(
     # Set inside, or a test's LD_PRELOAD would be applied to bubblewrap.
     for name, value in {"PATH": "/system/bin", **env, "ADBD_PORT": port}.items():
         argv += ["--setenv", name, value]
-    argv += tool_command(Path(_TOOLS), "usr/sbin/adbd")
-    with daemon("adbd", list(map(str, argv)), {}, port, root.with_name("adbd.log")) as bubblewrap:
+    argv += tool_command(Path(_TOOLS), "usr/sbin/adbd", "--preload", _STRICT_ADBD)
+    with ExitStack() as stack:
+        seccomp = stack.enter_context(no_hard_links_or_fifos())
+        command = list(map(str, [*parts().tool("bwrap"), "--seccomp", seccomp, *argv]))
+        bubblewrap = stack.enter_context(
+            daemon("adbd", command, {}, port, root.with_name("adbd.log"), [seccomp])
+        )
         init = int(Path(f"/proc/{bubblewrap}/task/{bubblewrap}/children").read_text())
         try:
             yield init
