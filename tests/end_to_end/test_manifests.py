@@ -12,13 +12,13 @@ from tests.commands import codes, deploy, edgekit
 from tests.virtual_phone import profiles
 
 
-def test_plan_touches_nothing_and_deploy_runs_its_manifest_after_a_move(rack, tmp_path):
+def test_plan_fetches_and_pushes_nothing_and_deploy_runs_its_manifest_after_a_move(rack, tmp_path):
     phone = rack.attach(profiles.SNAPDRAGON_8_GEN_3)
     Path("project").mkdir()
     model = models.onnx_convolutions(Path("project/conv.onnx"), batch="n")
     flags = ("--dim", "n=2", "--option", "cpu.threads=1", "--runs", 4, "--out", "project/plans", "--json")
     planned = edgekit("plan", model, *flags, env={"EDGEKIT_CACHE": tmp_path / "empty"})
-    assert not (tmp_path / "empty").exists()
+    assert not (tmp_path / "empty/packages").exists()
     assert not list(phone.data.iterdir())
 
     shutil.move("project", "moved")

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.virtual_phone import BenchError, Rack, confined_command, parts, wait_until
+from tests.virtual_phone.confinement import CABLE_PREFIX
 from tests.virtual_phone.filesystem import APPLETS
 
 MIB = 1 << 20
@@ -67,7 +68,8 @@ def command_line(entry):
 
 def test_phone_has_only_loopback_and_no_vsock(rack, probe):
     phone = rack.attach(files={"/system/bin/probe": probe})
-    assert phone.shell("sed -n 's/:.*//p' /proc/net/dev").stdout.split() == ["lo"]
+    interfaces = phone.shell("sed -n 's/:.*//p' /proc/net/dev").stdout.split()
+    assert [each for each in interfaces if not each.startswith(CABLE_PREFIX)] == ["lo"]  # other tests' hosts
     assert "vsock-denied" in phone.shell("probe").stdout  # a filter that it inherited from adbd
 
 

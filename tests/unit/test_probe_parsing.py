@@ -200,7 +200,7 @@ def test_no_damage_to_the_output_raises():
     ("events", "reason"),
     [
         ([Stage("ion_open"), End(7, 0, 0)], "crashed with SIGBUS in ion_open"),
-        ([End(31, 0, 0)], "crashed with signal 31"),
+        ([End(30, 0, 0)], "crashed with signal 30"),
         ([Failure("cannot fork")], "cannot fork"),
         ([], "the probe did not run"),
     ],
