@@ -169,8 +169,9 @@ NEEDED: dict[str, Check] = {
     "`find -mtime +1` finds old files and spares new ones": prints(
         "mkdir ages; touch ages/new; touch -t 200001010000 ages/old; sleep 2; find ages -mtime +1", "ages/old"
     ),
-    "`pgrep -f` finds a process by its arguments": prints(
-        "sh -c 'sleep 2; :' store/marked & sleep 1; pgrep -f store/marked; wait", r"[\d\s]+"
+    "`pgrep -f` finds a process by its arguments, and only while it runs": prints(
+        "sh -c 'sleep 2; :' store/marked & sleep 1; pgrep -f store/marked; wait; echo ended; pgrep -f store/marked",
+        r"[\d\s]+ended",
     ),
     "The runner starts, and the store sends only changes and notices edits": store_sends_only_changes,
     "Every driver's probe answers yes or no": drivers_answer,

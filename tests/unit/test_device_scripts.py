@@ -16,6 +16,7 @@ TRAPS = {
         r"\b(head -c|mv -T|stat -L|xargs -[IP]|setsid -w|flock -w|readlink -m)|-printf\b",
         "head -c 1",
     ),
+    "Android 7's pgrep exits 0 when it finds nothing": (r"(?<!\$\()\bpgrep ", "pgrep -f a || rm a"),
     "toybox reads -mtime +0 as one second": (r"-mtime \+0", "find . -mtime +0"),
     "Android has no /tmp": (r"(?<![\w/])/tmp\b|\bmktemp\b", "echo >/tmp/x"),
 }
