@@ -1,13 +1,13 @@
 /* The identity of each copy of QNN that the device has. No backend is started. */
 #include "probe.h"
 
-enum { QNN_BACKEND_ID_GPU = 4 };
+enum { QNN_BACKEND_ID_GPU = 4, LOWEST_ADDRESS = 4096 };
 
 struct version {
     uint32_t major, minor, patch;
 };
 
-/* The start of QnnInterface_t. */
+/* The start of QnnInterface_t. The order of the functions is that of version 2. */
 struct provider {
     uint32_t backend_id;
     const char *name;
@@ -27,10 +27,12 @@ static bool describe(const char *library) {
     uint32_t count = 0;
     if (!has_function("QnnInterface_getProviders")) return false;
     if (CALL(QnnInterface_getProviders, &providers, &count) || !count) return false;
-    const struct provider *provider = providers[0];
+    /* Version 1 gives the structures themselves, so a backend's small id stands where a pointer would. */
+    bool is_inline = (uintptr_t)providers[0] < LOWEST_ADDRESS;
+    const struct provider *provider = is_inline ? (const struct provider *)providers : providers[0];
     const char *build = NULL;
     record_stage("QnnBackend_getBuildId");
-    if (provider->get_build_id && provider->get_build_id(&build)) build = NULL;
+    if (provider->core.major == 2 && provider->get_build_id && provider->get_build_id(&build)) build = NULL;
 
     record_driver(library, build);
     record_device(provider->backend_id == QNN_BACKEND_ID_GPU ? "opencl" : "htp", provider->name, 0, false);

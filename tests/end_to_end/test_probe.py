@@ -263,6 +263,13 @@ def test_libraries_that_load_but_refuse(with_libraries):
         assert reason in answers[name].reason
 
 
+def test_a_qnn_of_version_1_hides_no_other_copy(with_libraries):
+    libraries = {"libQnnHtp.so": stand_in("qnn_1"), "/odm/lib64/libQnnHtp.so": stand_in("qnn", MINOR=33)}
+    copies = ask(with_libraries(libraries), ["qnn"])["qnn"].devices
+    found = [(each.details["core_api"], each.details.get("version")) for each in copies]
+    assert found == [("1.12.0", None), ("2.21.0", "v2.33.0")]
+
+
 def test_libraries_too_old_to_ask_are_unknown(with_libraries):
     libraries = {
         "libcdsprpc.so": stand_in("cdsprpc", STATUS=0x6C),
