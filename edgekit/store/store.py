@@ -147,7 +147,9 @@ class Store:
         )
         if done.status == records.EXIT_DIFFERS and (differing := re.findall(r"differs (\w+)", done.stdout)):
             return set(differing)
-        if done.status in (126, 127) or (done.status and re.search("CANNOT LINK|GLIBC_", done.stderr)):
+        # Before Android 12, a shell that cannot execute a program exits with 1, so its words count too.
+        cannot_start = re.search(rf"CANNOT LINK|GLIBC_|sh: {re.escape(program)}: ", done.stderr)
+        if done.status in (126, 127) or (done.status and cannot_start):
             message = f"edgekit's runner does not start on {self.device.serial}: {done.stderr.strip()[-300:]}"
             fix = "It needs Android 7 or glibc 2.27, and a folder from which programs may be run."
             raise EdgekitError("wrong-platform", message, fix)
