@@ -126,7 +126,7 @@ def eight(bench):
         "eight": (tools.edgekit, 8),
         "tuned script, eight": (tools.tuned_script, 8),
     }
-    one, many, script = bench.medians({name: partial(way, *how) for name, how in ways.items()}, 1)
+    one, many, script = bench.medians({name: partial(way, *how) for name, how in ways.items()})
     bench.report("time against one phone's", many.seconds / one.seconds, at_most=1.3)
     bench.report("edgekit's CPU time against one phone's", many.cpu_seconds / one.cpu_seconds)
     bench.report("time against the tuned script", many.seconds / script.seconds)
