@@ -1,6 +1,7 @@
 """Phones, the timing of whole processes, and the lines that a case prints."""
 
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -82,12 +83,13 @@ class Bench(Rack):
         return int(done.stdout)
 
     def medians(self, ways, rounds=None):
-        """`ways` give a Cost each; they take turns, so that a busy moment hits them alike."""
-        turns = [[way() for way in ways.values()] for _ in range(rounds or self.rounds)]
-        costs = {
-            name: Cost(*map(statistics.median, zip(*each, strict=True)))
-            for name, each in zip(ways, zip(*turns, strict=True), strict=True)
-        }
+        """`ways` give a Cost each. They take turns in a changing order, so that neither a busy moment nor what
+        one of them leaves behind always hits the same."""
+        turns, chance = {name: [] for name in ways}, random.Random(0)
+        for _ in range(rounds or self.rounds):
+            for name in chance.sample(list(ways), len(ways)):
+                turns[name].append(ways[name]())
+        costs = {name: Cost(*map(statistics.median, zip(*each, strict=True))) for name, each in turns.items()}
         for name, cost in costs.items():
             print(f"  {name:44}{cost.seconds:8.3f} s{cost.bytes / 1e6:10.3f} MB", flush=True)
         return list(costs.values())
