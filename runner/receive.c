@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #ifdef __aarch64__
 #include <sys/auxv.h>
@@ -21,6 +22,7 @@
 
 enum kind { OPEN, BASIS, COPY, DATA, CLOSE, CHECK, END };
 enum { MAX_BLOCK = 1 << 20, ACKNOWLEDGED = 1 << 19, MAX_PLANES = 4, SILENCE_MS = 25000, EXIT_DIFFERS = 3 };
+enum { READ_BYTES = 1 << 18, WORTH_A_PROCESS = 2 << 20 };
 
 struct record {
     uint32_t kind, size;
@@ -34,7 +36,7 @@ struct file {
 
 static unsigned char payload[MAX_BLOCK + 64], block[MAX_BLOCK], plane[MAX_BLOCK + 1];
 static const struct hasher *hasher;
-static int output = -1, basis = -1;
+static int output = -1, basis = -1, written[2];
 static bool all_match = true;
 
 static bool has_sha_instructions(void) {
@@ -60,16 +62,49 @@ static void read_input(void *data, size_t size) {
     }
 }
 
+static void hash_block(size_t size) { hasher->add(block, size); }
+
+static void append_block(size_t size) {
+    hash_block(size);
+    write_all(output, block, size);
+}
+
+static void append_block_and_tell(size_t size) {
+    write_all(output, block, size);
+    write_all(written[1], &size, sizeof size);
+}
+
 /* A source that is missing or short is no failure here: the hash will tell. */
-static void take_from(int source, uint64_t offset, uint64_t size, bool copying) {
+static void take_from(int source, uint64_t offset, uint64_t size, void (*use_block)(size_t)) {
     while (size) {
-        ssize_t got = pread(source, block, size < MAX_BLOCK / 4 ? size : MAX_BLOCK / 4, (off_t)offset);
+        ssize_t got = pread(source, block, size < READ_BYTES ? size : READ_BYTES, (off_t)offset);
         if (got <= 0) return;
-        hasher->add(block, (size_t)got);
-        if (copying) write_all(output, block, (size_t)got);
+        use_block((size_t)got);
         offset += (uint64_t)got;
         size -= (uint64_t)got;
     }
+}
+
+/* Writing takes as long as hashing, so a second process writes, and this one hashes what that has written. */
+static void copy_from_basis(uint64_t offset, uint64_t size) {
+    if (size < WORTH_A_PROCESS) {
+        take_from(basis, offset, size, append_block);
+        return;
+    }
+    uint64_t hashed = (uint64_t)lseek(output, 0, SEEK_CUR);
+    pid_t writer = pipe(written) ? -1 : fork();
+    if (writer < 0) fail("cannot start a process: %s", strerror(errno));
+    close(written[writer ? 1 : 0]);
+    if (!writer) {
+        take_from(basis, offset, size, append_block_and_tell);
+        _exit(0);
+    }
+    for (size_t more; read(written[0], &more, sizeof more) == sizeof more; hashed += more)
+        take_from(output, hashed, more, hash_block);
+    close(written[0]);
+    int status = 0;
+    if (wait4(writer, &status, 0, NULL) < 0 || !WIFEXITED(status)) fail("the writing process was lost");
+    if (WEXITSTATUS(status)) _exit(WEXITSTATUS(status));
 }
 
 /* Plane N has every byte whose place is N modulo the number of planes. Each is its size and then its bytes,
@@ -91,8 +126,7 @@ static void write_planes(size_t payload_size, size_t size, size_t planes) {
             for (size_t i = 0; i < length; i++) block[i * planes + lane] = bytes[i];
         next += packed;
     }
-    hasher->add(block, size);
-    write_all(output, block, size);
+    append_block(size);
 }
 
 /* Ends the hash. A file that differs is removed, so that nothing can use it. */
@@ -115,13 +149,13 @@ static void open_output(const char *path, const char *earlier, uint64_t kept) {
     if (output < 0 || ftruncate(output, lseek(output, (off_t)(kept < there ? kept : there), SEEK_SET)))
         fail("cannot create %s: %s", path, strerror(errno));
     hasher->begin();
-    take_from(output, 0, kept, false);
+    take_from(output, 0, kept, hash_block);
 }
 
 static void check(const char *path, const unsigned char *expected) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     hasher->begin();
-    take_from(file, 0, INT64_MAX, false);
+    take_from(file, 0, INT64_MAX, hash_block);
     close(file);
     judge(path, expected);
 }
@@ -161,7 +195,7 @@ int receive_command(const char *folder) {
             close(basis);
             basis = open(text, O_RDONLY | O_CLOEXEC);
             break;
-        case COPY: take_from(basis, record.first, record.second, true); break;
+        case COPY: copy_from_basis(record.first, record.second); break;
         case DATA: write_planes(record.size, record.first, record.second); break;
         case CLOSE:
             if (close(output)) fail("cannot write %s: %s", files->path, strerror(errno));

@@ -1,6 +1,7 @@
 """The runner's `receive`, on each kind of CPU and with input that is not in order."""
 
 import ctypes
+import errno
 import hashlib
 import os
 import runpy
@@ -22,24 +23,26 @@ BLOCKS = [
     os.urandom(70_001),
     b"x",
 ]
-CONTENT = b"kept" + b"".join(BLOCKS) + b"sis"
+BASIS = np.random.default_rng(0).bytes(3 << 20)
+CONTENT = b"kept" + b"".join(BLOCKS) + BASIS[5:] + BASIS[2:5]
 STREAM = [
     records.open_file("growing", "cut", 4),
     *(records.data(len(block), packing.pack(block)) for block in BLOCKS),
-    records.basis("old") + records.copy(2, 3),
+    records.basis("old") + records.copy(5, len(BASIS) - 5),  # by a second process
+    records.copy(2, 3),
     records.close_file(hashlib.sha256(CONTENT).hexdigest(), "new"),
     records.end(),
 ]
 
 
-def receive(stream, platform="linux-x86_64"):
-    Path("old").write_text("basis")
+def receive(stream, platform="linux-x86_64", before=()):
+    Path("old").write_bytes(BASIS)
     Path("cut").write_text("kept, and more")
     command = [runner_path(platform), "receive", "."]
     if "x86" not in platform:
         root = android_root("aarch64", [], Path("root").absolute()) if "android" in platform else None
         command = qemu_command(root, command)
-    return subprocess.run(command, input=b"".join(stream), capture_output=True, timeout=120)
+    return subprocess.run([*before, *command], input=b"".join(stream), capture_output=True, timeout=120)
 
 
 @pytest.mark.parametrize("platform", ["linux-x86_64", "linux-aarch64", "android-arm64"])
@@ -56,6 +59,20 @@ def test_with_a_record_missing_no_file_is_delivered(left_out):
     done = receive(STREAM[:left_out] + STREAM[left_out + 1 :])
     assert done.returncode in (1, records.EXIT_DIFFERS)
     assert not Path("new").exists()
+
+
+def test_a_copy_whose_writer_is_killed_delivers_no_file():
+    done = receive(STREAM, before=["prlimit", f"--fsize={1 << 20}", "--core=0"])
+    assert (done.returncode, done.stderr) == (1, b"edgekit-runner: the writing process was lost\n")
+    assert not Path("new").exists()
+
+
+def test_a_disk_that_fills_during_a_copy_is_told_by_the_exit_status(rack):
+    files = {"old": BASIS, "cut": b"kept", "stream": b"".join(STREAM), "runner": runner_path("linux-x86_64")}
+    phone = rack.attach(
+        disk_bytes=5 << 20, files={f"/data/local/tmp/{name}": each for name, each in files.items()}
+    )
+    assert phone.shell("cd /data/local/tmp && ./runner receive . <stream").returncode == errno.ENOSPC
 
 
 def test_a_flipped_bit_never_gives_a_wrong_file():
