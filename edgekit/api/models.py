@@ -23,7 +23,7 @@ from edgekit.execution.journal import Journal
 from edgekit.facts import Facts
 from edgekit.findings import Finding, info
 from edgekit.fleet.visit import Visit
-from edgekit.formats import documents
+from edgekit.formats import documents, hashes
 from edgekit.planning.backends import application_findings
 from edgekit.planning.inputs import Inputs
 from edgekit.planning.planner import plan_manifest, portable_models
@@ -128,6 +128,7 @@ def deploy_with(
         Recording(folder) as recording,
         tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch,
         Supply(arguments.get("store_limit"), arguments.get("verify", False)) as supply,
+        contextlib.ExitStack() as stack,
     ):
         context = Context(arguments, allowed)
         fleet = context.fleet
@@ -137,6 +138,7 @@ def deploy_with(
             recording.begin()  # only now, because the request may name those results as its baseline
         packages = PackageCache(context.deadline, context.progress, arguments.get("accept_licenses", False))
         job = Job(request, folder, Path(scratch), packages, context.deadline, context.progress, supply)
+        stack.enter_context(hashes.ahead(job.all_model_files()))
         job.check_files()
         recording.begin()
         if not resume:

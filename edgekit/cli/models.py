@@ -37,15 +37,15 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
     """
     from edgekit.formats import hashes
 
-    hashes.begin(() if arguments["verify"] else map(Path, target))  # while the rest is imported
-    from edgekit.api import models
-    from edgekit.cli.console import run_job
+    with hashes.ahead(() if arguments["verify"] else map(Path, target)):  # while the rest is imported
+        from edgekit.api import models
+        from edgekit.cli.console import run_job
 
-    run_job(
-        lambda progress: models.deploy(target, progress=progress, **scoped(arguments)),
-        arguments["out"],
-        as_json,
-    )
+        run_job(
+            lambda progress: models.deploy(target, progress=progress, **scoped(arguments)),
+            arguments["out"],
+            as_json,
+        )
 
 
 @click.command(cls=flags.Reporting)

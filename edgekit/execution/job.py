@@ -6,7 +6,6 @@ from pathlib import Path
 from edgekit.deadline import Deadline
 from edgekit.execution.feeds import Feed, keep_expected, pair_up, write_feed
 from edgekit.execution.folder import OutFolder
-from edgekit.formats import hashes
 from edgekit.formats.blob import Blob
 from edgekit.formats.model import Graph
 from edgekit.formats.tensors import Samples
@@ -38,11 +37,13 @@ class Job:
         self.libraries = Libraries(packages, self.catalog.runtimes.values(), scratch)
         self._once = Once()
 
+    def all_model_files(self) -> list[Path]:
+        models = portable_models(self.request)
+        return [file for model in models for file in self._model_files(model.path).values()]
+
     def check_files(self) -> None:
         """Reads the user's inputs and libraries, so that a bad one is refused before any device is touched."""
-        models = list(portable_models(self.request))
-        hashes.begin([file for model in models for file in self._model_files(model.path).values()])
-        for model in models:
+        for model in portable_models(self.request):
             self.libraries.offers(model.libs)
             self.expected(model)
             for path in filter(None, (model.path, model.reference)):

@@ -6,9 +6,10 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterable
-from io import BufferedIOBase
+from collections.abc import Iterable, Iterator
+from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
+from typing import Any
 
 from edgekit import cache
 
@@ -16,7 +17,7 @@ _KIND = "file-hashes-1"
 _MIN_BYTES = 64 << 10  # a smaller file is hashed as fast as it is looked up
 # Large, because a thread that hashes beside a busy one waits for Python's lock after each read.
 _READ_BYTES = 16 << 20
-_locks: dict[str, threading.Lock] = {}
+_locks: dict[str, threading.RLock] = {}
 
 
 def digest(file: BufferedIOBase) -> tuple[int, str]:
@@ -35,7 +36,7 @@ def remembered_digest(path: Path, file: BufferedIOBase) -> tuple[int, str]:
     status, key = os.fstat(file.fileno()), os.path.realpath(path)
     if status.st_size < _MIN_BYTES or not (before := stamp(status)):
         return digest(file)
-    with _locks.setdefault(key, threading.Lock()):
+    with _lock_of(path):
         known, _, sha256 = (cache.recall(_KIND, key) or b"").decode(errors="replace").partition(" ")
         if known == before and len(sha256) == 64:
             return status.st_size, sha256
@@ -45,17 +46,39 @@ def remembered_digest(path: Path, file: BufferedIOBase) -> tuple[int, str]:
     return size, sha256
 
 
-def begin(paths: Iterable[Path]) -> None:
-    """Hashes the files in the background, for whoever asks later."""
+@contextlib.contextmanager
+def ahead(paths: Iterable[Path]) -> Iterator[None]:
+    """Hashes the files in the background, for whoever asks within the block. The rest is given up at its end."""
+    ending = threading.Event()
+
+    class Reader(BufferedReader):
+        def readinto(self, buffer: Any) -> int:
+            if ending.is_set():
+                raise InterruptedError
+            return super().readinto(buffer)
+
+    def hash_one(path: Path) -> None:
+        # A file that another thread is hashing is passed over, because a wait for it could not be cut short.
+        if (lock := _lock_of(path)).acquire(blocking=False):
+            try:
+                with Reader(FileIO(path)) as file:
+                    remembered_digest(path, file)
+            finally:
+                lock.release()
 
     def hash_all() -> None:
         for path in paths:
             with contextlib.suppress(OSError, ValueError):
                 if path.is_file() and path.stat().st_size >= _MIN_BYTES and stamp(path.stat()):
-                    with path.open("rb") as file:
-                        remembered_digest(path, file)
+                    hash_one(path)
 
-    threading.Thread(target=hash_all, daemon=True).start()
+    thread = threading.Thread(target=hash_all, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ending.set()
+        thread.join()
 
 
 def stamp(status: os.stat_result) -> str | None:
@@ -71,3 +94,7 @@ def stamp(status: os.stat_result) -> str | None:
 def forget(path: Path | None = None) -> None:
     """One file's hash, or all."""
     cache.forget(_KIND, os.path.realpath(path) if path else None)
+
+
+def _lock_of(path: Path) -> threading.RLock:
+    return _locks.setdefault(os.path.realpath(path), threading.RLock())

@@ -2,17 +2,21 @@
 
 import hashlib
 import os
+import threading
 import time
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from edgekit import templates
 from edgekit.catalog import Catalog
 from edgekit.catalog.runtimes import Runtime
+from edgekit.cli import main
 from edgekit.formats import documents, hashes
 from edgekit.formats.blob import Blob
 from edgekit.resources import CATALOG
+from tests import models
 from tests.virtual_phone import wait_until
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -58,6 +62,25 @@ def test_a_file_is_hashed_once_until_it_changes(monkeypatch):
         path = settled(Path("model"), data)
         assert {Blob.lasting(path).sha256 for _ in range(3)} == {hashlib.sha256(data).hexdigest()}
         assert len(calls) == number
+
+
+def test_a_file_hashed_ahead_is_not_hashed_again(own_cache, monkeypatch):
+    path = settled(Path("model"), b"a" * 100_000)
+    with hashes.ahead([Path("missing"), path]):
+        wait_until(lambda: any(own_cache.glob("file-hashes-1/*")), "the hash")
+    monkeypatch.setattr(hashes, "digest", pytest.fail)
+    assert Blob.lasting(path).sha256 == hashlib.sha256(b"a" * 100_000).hexdigest()
+
+
+def test_hashing_ends_with_a_job_that_is_refused(own_cache):
+    models.tflite_chain(path := Path("m.tflite"))
+    os.truncate(path, 256 << 30)  # sparse, and minutes of hashing
+    wait_until(lambda: hashes.stamp(path.stat()), "the file system's clock to move on")
+    threads = set(threading.enumerate())
+    done = CliRunner().invoke(main, ["deploy", "m.tflite", "-s", "local", "--input", "missing.npy"])
+    assert (done.exit_code, "missing.npy" in done.output) == (2, True)
+    assert set(threading.enumerate()) <= threads
+    assert not any(own_cache.glob("file-hashes-1/*"))
 
 
 def test_a_file_that_is_edited_while_it_is_hashed_is_not_remembered(monkeypatch):
