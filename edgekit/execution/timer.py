@@ -3,10 +3,11 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from edgekit.background import background
 from edgekit.deadline import TICK, Cancelled
 from edgekit.errors import EdgekitError
 from edgekit.execution.launch import Outcome
@@ -82,7 +83,7 @@ class Timer:
         self._cool()
         session.tell(f"running on the {self._backend}{which}" + (f" for {sustain:g} s" if sustain else ""))
         began = time.monotonic()
-        with self._watching() if sustain else contextlib.nullcontext():
+        with background(self._watch) if sustain else contextlib.nullcontext():
             outcome = self._launch(timed=True)
             self._readings += outcome.readings
             self._control_ms += conditions.control_ms(outcome.record)
@@ -149,22 +150,11 @@ class Timer:
                 pause.check()
                 time.sleep(TICK)
 
-    @contextlib.contextmanager
-    def _watching(self) -> Iterator[None]:
+    def _watch(self, ending: threading.Event) -> None:
         """Reads the sensors from here, so that no loop on the device can outlive the run."""
-        done, interval = threading.Event(), max(1.0, self._session.limits.sustain / _WATCH_READINGS)
-
-        def watch() -> None:
-            with contextlib.suppress(EdgekitError, Cancelled):  # the run itself will meet the same end
-                for _ in range(2 * _WATCH_READINGS):
-                    if done.wait(interval):
-                        return
-                    self._read()
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            done.set()
-            watcher.join()
+        interval = max(1.0, self._session.limits.sustain / _WATCH_READINGS)
+        with contextlib.suppress(EdgekitError, Cancelled):  # the run itself will meet the same end
+            for _ in range(2 * _WATCH_READINGS):
+                if ending.wait(interval):
+                    return
+                self._read()

@@ -10,6 +10,7 @@ import time
 from typing import Self
 
 from edgekit import templates
+from edgekit.background import background
 from edgekit.catalog.socs import SocCatalog
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError
@@ -39,7 +40,6 @@ class Lease(Relay):
         """False on a device without `flock`, where other jobs cannot be kept out."""
         self._socs, self._deadline = socs, deadline
         self._lost: object = None
-        self._ending = threading.Event()
         self._stack = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -59,10 +59,7 @@ class Lease(Relay):
             self.facts = parse_probe(output.partition(_STATE)[0], self._socs)
             self.has_booted = "[sys.boot_completed]: [1]" in output
             self._take_note(*states[-1])
-            keeper = threading.Thread(target=self._keep, daemon=True)
-            keeper.start()
-            stack.callback(keeper.join)
-            stack.callback(self._ending.set)
+            stack.enter_context(background(self._keep))
             self._stack = stack.pop_all()
         return self
 
@@ -98,14 +95,14 @@ class Lease(Relay):
         if self._lost:
             raise DeviceLost(self.serial, self._lost)
 
-    def _keep(self) -> None:
+    def _keep(self, ending: threading.Event) -> None:
         """Sends the heartbeat, which the device answers: with who holds it, or once it is ours with a blank line."""
         process = self._process
         try:
-            while not self._ending.wait(HEARTBEAT_SECONDS / (1 if self.holder is None else 2)):
+            while not ending.wait(HEARTBEAT_SECONDS / (1 if self.holder is None else 2)):
                 process.deadline, heard = Deadline(SILENCE_SECONDS), len(process.stdout)
                 process.send(b"\n")
-                while len(process.stdout) == heard and not self._ending.is_set():
+                while len(process.stdout) == heard and not ending.is_set():
                     self._listen()
                 if self.holder is not None:
                     self._take_note(*_STATES.findall(process.stdout.text())[-1])

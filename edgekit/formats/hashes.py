@@ -6,12 +6,13 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from io import BufferedIOBase, BufferedReader, FileIO
 from pathlib import Path
 from typing import Any
 
 from edgekit import cache
+from edgekit.background import background
 
 _KIND = "file-hashes-1"
 _MIN_BYTES = 64 << 10  # a smaller file is hashed as fast as it is looked up
@@ -46,39 +47,16 @@ def remembered_digest(path: Path, file: BufferedIOBase) -> tuple[int, str]:
     return size, sha256
 
 
-@contextlib.contextmanager
-def ahead(paths: Iterable[Path]) -> Iterator[None]:
+def ahead(paths: Iterable[Path]) -> contextlib.AbstractContextManager[None]:
     """Hashes the files in the background, for whoever asks within the block. The rest is given up at its end."""
-    ending = threading.Event()
 
-    class Reader(BufferedReader):
-        def readinto(self, buffer: Any) -> int:
-            if ending.is_set():
-                raise InterruptedError
-            return super().readinto(buffer)
-
-    def hash_one(path: Path) -> None:
-        # A file that another thread is hashing is passed over, because a wait for it could not be cut short.
-        if (lock := _lock_of(path)).acquire(blocking=False):
-            try:
-                with Reader(FileIO(path)) as file:
-                    remembered_digest(path, file)
-            finally:
-                lock.release()
-
-    def hash_all() -> None:
+    def hash_all(ending: threading.Event) -> None:
         for path in paths:
             with contextlib.suppress(OSError, ValueError):
                 if path.is_file() and path.stat().st_size >= _MIN_BYTES and stamp(path.stat()):
-                    hash_one(path)
+                    _hash_until(ending, path)
 
-    thread = threading.Thread(target=hash_all, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        ending.set()
-        thread.join()
+    return background(hash_all)
 
 
 def stamp(status: os.stat_result) -> str | None:
@@ -94,6 +72,22 @@ def stamp(status: os.stat_result) -> str | None:
 def forget(path: Path | None = None) -> None:
     """One file's hash, or all."""
     cache.forget(_KIND, os.path.realpath(path) if path else None)
+
+
+def _hash_until(ending: threading.Event, path: Path) -> None:
+    class Reader(BufferedReader):
+        def readinto(self, buffer: Any) -> int:
+            if ending.is_set():
+                raise InterruptedError
+            return super().readinto(buffer)
+
+    # A file that another thread is hashing is passed over, because a wait for it could not be cut short.
+    if (lock := _lock_of(path)).acquire(blocking=False):
+        try:
+            with Reader(FileIO(path)) as file:
+                remembered_digest(path, file)
+        finally:
+            lock.release()
 
 
 def _lock_of(path: Path) -> threading.RLock:
