@@ -196,7 +196,9 @@ def test_a_missing_system_library_comes_with_its_package(phone):
     assert (finding["code"], "libgomp1" in finding["fix"]) == ("missing-library", True)
 
 
-def test_the_grid_of_two_releases(phone):
+def test_the_grid_of_two_releases(rack):
+    # Without a SoC of its own it takes the host's, and on Intel's these wheels' NPU shims need OpenVINO.
+    rack.attach(GENERIC | {"ro.soc.manufacturer": "AMD"})
     drops = [f"{version}={wheel('ai-edge-litert', version)}" for version in ("2.3.0", "2.4.1")]
     model = tflite_chain(Path("m.tflite"), "ABS")
     done = edgekit("validate", "--libs", drops[0], "--libs", drops[1], "--model", model, "--out", "out")
