@@ -74,6 +74,8 @@ class Vendor(Struct, frozen=True):
     """Those of them that a device may have itself."""
     compiler: tuple[str, ...] = ()
     """What only a model that is not precompiled needs."""
+    only_targets: bool = False
+    """Whether its shims matter only on LiteRT's compile targets, because most of its chips have no NPU."""
 
 
 class Adapter(Struct, frozen=True):

@@ -42,7 +42,9 @@ class Subject:
         vendor = self.rules.vendor_of(library.name)
         if not vendor or not self.for_npu:
             return bool(vendor)
-        return matches(library.name, self.rules.npu.vendors[vendor].shims) and not self.may_be(vendor)
+        rules, soc = self.rules.npu.vendors[vendor], self.facts.soc
+        lacks_npu = rules.only_targets and soc.vendor == vendor and not soc.litert_target
+        return matches(library.name, rules.shims) and (lacks_npu or not self.may_be(vendor))
 
     def may_be(self, vendor: str) -> bool:
         return self.facts.soc.vendor in (None, vendor)

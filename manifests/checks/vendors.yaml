@@ -15,7 +15,7 @@ vendors:
     compiler: &plugin libLiteRtCompilerPlugin_*
   google: {title: Google, shims: [libLiteRt*_GoogleTensor.so, libLiteRt*_google_tensor.so], compiler: *plugin}
   samsung: {title: Samsung, shims: libLiteRt*_Samsung.so, compiler: *plugin}
-  intel: {title: Intel, shims: libLiteRt*_IntelOpenvino.so, compiler: *plugin}
+  intel: {title: Intel, shims: libLiteRt*_IntelOpenvino.so, compiler: *plugin, only_targets: true}
 
 # In the order of litert/vendors/mediatek/neuron_adapter_api.cc, which loads them all and keeps the last.
 neuron_adapters:

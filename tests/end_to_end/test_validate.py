@@ -197,8 +197,8 @@ def test_a_missing_system_library_comes_with_its_package(phone):
 
 
 def test_the_grid_of_two_releases(rack):
-    # Without a SoC of its own it takes the host's, and on Intel's these wheels' NPU shims need OpenVINO.
-    rack.attach(GENERIC | {"ro.soc.manufacturer": "AMD"})
+    # These wheels have shims for Intel's NPU and no OpenVINO, which is no fault on a processor without one.
+    rack.attach(GENERIC | {"ro.soc.manufacturer": "Intel"})
     drops = [f"{version}={wheel('ai-edge-litert', version)}" for version in ("2.3.0", "2.4.1")]
     model = tflite_chain(Path("m.tflite"), "ABS")
     done = edgekit("validate", "--libs", drops[0], "--libs", drops[1], "--model", model, "--out", "out")

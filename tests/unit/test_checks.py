@@ -389,9 +389,21 @@ class TestRealPackages:
             new = archive.extract("ai_edge_litert/libLiteRt.so")
         old = library("litert", "ai-edge-litert", "linux-x86_64", "libLiteRt.so").parent
         given = [library("litert", "openvino", "linux-x86_64", "libtbb.so.12").parent, old]
-        laptop = report("linux-x86_64", soc={"vendor": "intel"})
+        laptop = report("linux-x86_64", soc={"vendor": "intel", "model": "LNL", "litert_target": "LNL"})
         assert faults(given, capabilities=laptop) == []
         assert faults([*given, new], capabilities=laptop) == ["dispatch-mismatch"] * 2
+
+    @pytest.mark.parametrize(
+        ("soc", "expected"),
+        [
+            ({"vendor": "intel"}, set()),
+            ({"vendor": "intel", "model": "MTL"}, set()),
+            ({"vendor": "intel", "model": "LNL", "litert_target": "LNL"}, {"missing-library"}),
+        ],
+    )
+    def test_openvino_is_missed_only_where_litert_reaches_intels_npu(self, soc, expected):
+        given = library("litert", "ai-edge-litert", "linux-x86_64", "libLiteRt.so").parent
+        assert set(faults(given, capabilities=report("linux-x86_64", soc=soc))) == expected
 
     def test_qnn_contexts(self):
         context = precompiled.onnx_for_qualcomm(onnx_convolutions(Path("m.onnx")), Path("c.onnx"), 43)
