@@ -7,6 +7,7 @@ from msgspec import Struct
 
 Severity = Literal["error", "warning", "info"]
 INTERRUPTED = "interrupted"
+UNCHECKED = "unchecked"
 _FARM = ("device-", "host-", "no-device", "no-adb", "no-space", "download-failed", INTERRUPTED)
 
 

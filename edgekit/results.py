@@ -12,7 +12,7 @@ from msgspec import Struct
 from edgekit.backends import Backend, BackendDescriptor, BackendKind, OptionValue
 from edgekit.errors import EXIT_STATUS, Status
 from edgekit.facts import Battery, Facts, Thermal
-from edgekit.findings import Finding, errors_first
+from edgekit.findings import UNCHECKED, Finding, errors_first
 from edgekit.manifest import Manifest
 
 Verdict = Literal["proven", "partial", "fell_back", "unknown"]
@@ -47,6 +47,8 @@ class Placement(Struct, frozen=True):
     on_cpu: tuple[Operator, ...] = ()
     assignment: tuple[AssignedOperator, ...] = ()
     """Every operator, for a runtime that has several backends of its own."""
+    work_share: float | None = None
+    """The part of the model's estimated work that is on the backend. Where it is unknown, `share` decides."""
 
 
 class Latency(Struct, frozen=True):
@@ -80,6 +82,8 @@ class OutputAccuracy(Struct, frozen=True):
     new_non_finite: int = 0
     worst_sample: int = 0
     problem: str | None = None
+    snr_db: float | None = None
+    """The reference's own variation against the error. It is None for identical outputs and for indices."""
 
 
 class Accuracy(Struct, frozen=True):
@@ -89,6 +93,7 @@ class Accuracy(Struct, frozen=True):
     psnr_db: float | None = None
     outputs: tuple[OutputAccuracy, ...] = ()
     first_wrong_op: Operator | None = None
+    snr_db: float | None = None
 
 
 class TensorFile(Struct, frozen=True, omit_defaults=True):
@@ -100,6 +105,8 @@ class TensorFile(Struct, frozen=True, omit_defaults=True):
     """Which one, when there are several."""
     scale: float | None = None
     zero_point: int | None = None
+    sha256: str | None = None
+    """For an output: the hash of its values, without the file's header."""
 
 
 class BufferUse(Struct, frozen=True):
@@ -238,12 +245,20 @@ class Run(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     label: str | None = None
     """In `validate`: the drop whose libraries it used."""
+    model_sha256: str | None = None
+    """The hash of the model's file. For a model in several files, it is that of the list of their hashes."""
+    inputs_sha256: str | None = None
+    """A hash of all that the model was given: every sample of its inputs, or its prompt and lengths."""
+    generated_inputs: tuple[str, ...] = ()
+    """The inputs for which edgekit made up the values."""
 
     def concluded(self, findings: Iterable[Finding]) -> "Run":
         """With these findings before its own, and the status that they mean."""
         ordered = errors_first((*findings, *self.findings))
         errors = [each.code for each in ordered if each.severity == "error"]
-        status = "error" if "no-space" in errors else "failed" if errors else "passed"
+        status: Status = "error" if "no-space" in errors else "failed" if errors else "passed"
+        if status == "passed" and any(each.code == UNCHECKED for each in ordered):
+            status = "inconclusive"
         return msgspec.structs.replace(self, status=status, findings=tuple(ordered))
 
 

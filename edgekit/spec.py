@@ -81,6 +81,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     floor_ms: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     min_delegated: Share | None = None
     min_psnr: Decibels | None = None
+    allow_unchecked: bool | None = None
     checks: bool | None = None
     profile: bool | None = None
     diagnose: bool | None = None

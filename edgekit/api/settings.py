@@ -47,6 +47,7 @@ class RunArguments(DeviceArguments, total=False):
     floor_ms: float | None
     min_delegated: float | None
     min_psnr: float | None
+    allow_unchecked: bool | None
     checks: bool | None
     profile: bool | None
     diagnose: bool | None

@@ -160,6 +160,9 @@ settings = together(
         "--min-psnr", type=float, metavar="DB", help="The agreement that outputs need. [default: 30]"
     ),
     click.option(
+        "--allow-unchecked", is_flag=True, default=None, help="Accept outputs that nothing could check."
+    ),
+    click.option(
         "--checks/--no-checks", default=None, help="Check libraries and model before the push. [default: on]"
     ),
     click.option("--profile", is_flag=True, default=None, help="Time each operator, in a run apart."),

@@ -14,6 +14,7 @@ from edgekit.execution.verification import Verification
 from edgekit.findings import Finding, error, warning
 from edgekit.formats.model import Node
 from edgekit.formats.record import Record
+from edgekit.formats.tensors import sha256_of
 from edgekit.judging import profile, wording
 from edgekit.judging.assignment import refusal_in
 from edgekit.judging.failures import explain
@@ -98,7 +99,8 @@ class Attempt:
                 record, log = cold, session.launcher.read_log(outcome.folder, "cold.txt")
         graphs = self._job.request.model(self._entry.path or self._model.path).graphs
         in_order = sorted(graphs, key=lambda each: each.index)
-        placement = judge_placement(self._backend, record, log, self._graph, evidence, in_order)
+        shapes = {each.name: each.shape for each in self._run.inputs}
+        placement = judge_placement(self._backend, record, log, self._graph, evidence, in_order, shapes)
         placement = self._assigner.explained(placement) if self._assigner else placement
         placed = is_placed(placement, session.limits.min_delegated)
         if outcome.cache == "written" and placed:
@@ -168,5 +170,7 @@ class Attempt:
                     (tensor.scale, tensor.zero_point) if tensor and tensor.scale else (None, None)
                 )
                 path = self._job.out.write_tensor(folder, name, array)
-                saved.append(TensorFile(name, dtype, array.shape, path, number, scale, zero_point))
+                saved.append(
+                    TensorFile(name, dtype, array.shape, path, number, scale, zero_point, sha256_of(array))
+                )
         return tuple(saved)

@@ -8,6 +8,7 @@ from edgekit.errors import Status
 from edgekit.execution.attempt import Attempt
 from edgekit.execution.gating import gated, measured_and_gated
 from edgekit.execution.job import Job
+from edgekit.execution.provenance import with_provenance
 from edgekit.execution.reported import attempt_reported
 from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
@@ -33,7 +34,7 @@ def attempts(session: Session) -> Iterator[Run]:
         )
         if candidate.status == "passed":
             inputs = session.job.input_files(model, session.folder / "inputs")
-            run = replace(run, inputs=inputs)
+            run = with_provenance(replace(run, inputs=inputs), session.job, model, entry)
             is_reported = session.job.catalog.runtime(entry.runtime).is_reported
             timer = Timer(session, entry)
             if is_reported:

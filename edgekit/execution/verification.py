@@ -13,7 +13,7 @@ from edgekit.execution.session import Session
 from edgekit.findings import Finding
 from edgekit.formats.model import Graph, Node
 from edgekit.judging.accuracy import summarise
-from edgekit.judging.wording import accuracy_findings
+from edgekit.judging.accuracy_findings import accuracy_findings
 from edgekit.manifest import ManifestBackend
 from edgekit.results import Accuracy
 

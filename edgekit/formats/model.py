@@ -58,6 +58,8 @@ class Graph:
     """Whether it computes on quantised activations; quantised weights alone do not count."""
     index: int = 0
     """Its place among the file's graphs."""
+    has_state: bool = False
+    """Whether the model has variables, which one inference leaves for the next."""
 
     @property
     def is_precompiled(self) -> bool:

@@ -162,6 +162,8 @@ def _graph(subgraph: Any, ops: list[str], signature: Any) -> Graph:
         nodes,
         is_quantised,
         signature.SubgraphIndex() if signature else 0,
+        # The assignment can be in the body of a loop or a branch, so the operators of the whole file count.
+        "ASSIGN_VARIABLE" in ops or any(each.IsVariable() for each in tensors),
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -20,7 +20,13 @@ _GPU_BIT = 2
 
 
 def judge_placement(
-    backend: Backend, record: Record, log: str, graph: Graph, evidence: Evidence, graphs: Sequence[Graph] = ()
+    backend: Backend,
+    record: Record,
+    log: str,
+    graph: Graph,
+    evidence: Evidence,
+    graphs: Sequence[Graph] = (),
+    shapes: Mapping[str, tuple[int, ...]] | None = None,
 ) -> Placement:
     """For a run that completed. `graphs` are all the model's signatures, in the order in which they are compiled."""
     nodes = record.all(events.Node)

@@ -1,13 +1,13 @@
-"""Puts the verdicts on placement and accuracy into words."""
+"""Puts the verdicts on placement into words."""
 
 import shlex
 from collections import Counter
 
 from edgekit.backends import Backend
-from edgekit.findings import Finding, Severity, error, info, warning
+from edgekit.findings import Finding, Severity, error, warning
 from edgekit.formats.record import Ignored, Record
 from edgekit.judging.placement import BOOKKEEPING
-from edgekit.results import Accuracy, Placement
+from edgekit.results import Placement
 
 
 def dynamic_shape(backend: Backend, open_dimensions: dict[str, int], can_be_fixed: bool) -> Finding:
@@ -84,29 +84,3 @@ def placement_findings(
             error("silent-fallback", message, "To accept that, lower --min-delegated.", placement.evidence)
         )
     return findings
-
-
-def accuracy_findings(backend: Backend, accuracy: Accuracy, can_diagnose: bool) -> list[Finding]:
-    if accuracy.verdict == "unchecked":
-        fix = "Give a model that runs on the CPU with --reference, or known outputs with --expected."
-        return [info("accuracy-unchecked", f"The outputs were not checked: {accuracy.reference}", fix)]
-    if accuracy.verdict == "agrees":
-        return []
-    worst = next(each for each in accuracy.outputs if each.verdict == accuracy.verdict)
-    message = (
-        f"The output '{worst.name}' on the {backend} differs from {accuracy.reference}: {worst.problem}."
-    )
-    if accuracy.verdict == "doubtful":
-        return [warning("wrong-output", message, "Check it on real data, with --input.")]
-    if first := accuracy.first_wrong_op:
-        message += f" The first operator to depart is {first.op} '{(first.name or '')[:80]}'."
-        fix = f"{first.reason} " if first.reason else ""
-        return [
-            error("wrong-output", message, f"{fix}Rescale or replace that operator, or use more precision.")
-        ]
-    fix = (
-        "Find the operator with --diagnose."
-        if can_diagnose
-        else "Check the model's precision and its inputs."
-    )
-    return [error("wrong-output", message, fix)]
