@@ -17,7 +17,7 @@ from edgekit.manifest import Manifest
 
 Verdict = Literal["proven", "partial", "fell_back", "unknown"]
 StepName = Literal["checks", "load", "versions", "open", "answer", "model"]
-StepStatus = Literal["passed", "failed", "error", "skipped"]
+StepStatus = Literal["passed", "failed", "error", "inconclusive", "skipped"]
 
 
 class Operator(Struct, frozen=True):
