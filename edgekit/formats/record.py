@@ -67,6 +67,22 @@ class Output(Event, frozen=True, tag="output"):
     shape: tuple[Integer, ...]
 
 
+class Checksum(Event, frozen=True, tag="checksum"):
+    """A checksum of the outputs of every sample's first inference."""
+
+    value: Integer
+
+
+class Changed(Event, frozen=True, tag="changed"):
+    """A later inference gave another value for this output, which is now in the file changed-INDEX.bin."""
+
+    inference: Integer
+    name: str
+    type: str
+    shape: tuple[Integer, ...]
+    index: Integer
+
+
 class Buffer(Event, frozen=True, tag="buffer"):
     name: str
     is_input: Integer
@@ -193,6 +209,8 @@ _DECODER = msgspec.json.Decoder(
     | Series
     | Pinned
     | Output
+    | Checksum
+    | Changed
     | Buffer
     | Node
     | Target
