@@ -8,6 +8,8 @@ from msgspec import Struct
 Severity = Literal["error", "warning", "info"]
 INTERRUPTED = "interrupted"
 UNCHECKED = "unchecked"
+IN_DOUBT = (UNCHECKED, "wrong-output", "nan-output")
+"""A warning with one of these codes makes its run inconclusive."""
 _FARM = ("device-", "host-", "no-device", "no-adb", "no-space", "download-failed", INTERRUPTED)
 
 

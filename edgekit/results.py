@@ -12,7 +12,7 @@ from msgspec import Struct
 from edgekit.backends import Backend, BackendDescriptor, BackendKind, OptionValue
 from edgekit.errors import EXIT_STATUS, Status
 from edgekit.facts import Battery, Facts, Thermal
-from edgekit.findings import UNCHECKED, Finding, errors_first
+from edgekit.findings import IN_DOUBT, UNCHECKED, Finding, errors_first
 from edgekit.manifest import Manifest
 
 Verdict = Literal["proven", "partial", "fell_back", "unknown"]
@@ -70,7 +70,7 @@ class OutputAccuracy(Struct, frozen=True):
     """One output against its reference. Each figure is the worst over the samples."""
 
     name: str
-    verdict: Literal["agrees", "doubtful", "wrong"]
+    verdict: Literal["agrees", "doubtful", "wrong", "ignored"]
     psnr_db: float | None = None
     """None when they are identical, or are indices."""
     cosine: float | None = None
@@ -251,15 +251,34 @@ class Run(Struct, frozen=True):
     """A hash of all that the model was given: every sample of its inputs, or its prompt and lengths."""
     generated_inputs: tuple[str, ...] = ()
     """The inputs for which edgekit made up the values."""
+    misbehaved: bool = False
+    """Whether it gave wrong outputs, crashed or hung. An application would not fall back, so the job fails."""
+
+    @property
+    def is_reference(self) -> bool:
+        """Whether this is a run on the CPU that nothing was meant to be compared with."""
+        was_wanted = any(each.code in (UNCHECKED, "accuracy-unchecked") for each in self.findings)
+        is_unchecked = self.accuracy is not None and self.accuracy.verdict == "unchecked"
+        return self.backend == Backend.CPU and is_unchecked and not was_wanted
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it gave outputs of which nobody knows if they are right."""
+        return any(each.severity == "warning" and each.code in IN_DOUBT for each in self.findings)
 
     def concluded(self, findings: Iterable[Finding]) -> "Run":
         """With these findings before its own, and the status that they mean."""
         ordered = errors_first((*findings, *self.findings))
         errors = [each.code for each in ordered if each.severity == "error"]
-        status: Status = "error" if "no-space" in errors else "failed" if errors else "passed"
-        if status == "passed" and any(each.code == UNCHECKED for each in ordered):
-            status = "inconclusive"
-        return msgspec.structs.replace(self, status=status, findings=tuple(ordered))
+        run = msgspec.structs.replace(self, findings=tuple(ordered))
+        without_errors: Status = "inconclusive" if run.is_in_doubt else "passed"
+        status = "error" if "no-space" in errors else "failed" if errors else without_errors
+        accuracy = self.accuracy
+        if accuracy and "wrong-output" in errors:  # The first inference may have agreed, and a later one not.
+            accuracy = msgspec.structs.replace(accuracy, verdict="wrong")
+        elif accuracy and accuracy.verdict == "agrees" and (run.is_in_doubt or "nan-output" in errors):
+            accuracy = msgspec.structs.replace(accuracy, verdict="doubtful")
+        return msgspec.structs.replace(run, status=status, accuracy=accuracy)
 
 
 class Step(Struct, frozen=True):

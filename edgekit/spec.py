@@ -11,6 +11,9 @@ from edgekit.backends import Backend, OptionValue
 ALL_BACKENDS = Backend("all")
 """In `options`: for every backend that has an option of that name."""
 
+ALL_OUTPUTS = "all"
+"""In `tolerance`: for every output."""
+
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 Runs = Annotated[int, Meta(ge=1, le=1_000_000)]
 Size = Annotated[int, Meta(ge=1, le=2**31 - 1)]
@@ -39,6 +42,22 @@ class Thresholds(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     @property
     def given(self) -> dict[str, float]:
         return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+class Tolerance(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What an output must meet in place of edgekit's own rule for agreement."""
+
+    snr_db: Annotated[float, Meta(ge=-200, le=1000)] | None = None
+    atol: Annotated[float, Meta(ge=0, le=1e300)] | None = None
+    rtol: Annotated[float, Meta(ge=0, le=1e9)] | None = None
+    ignore: bool | None = None
+
+    @property
+    def replaces_rule(self) -> bool:
+        return (self.snr_db, self.atol, self.rtol) != (None, None, None)
+
+    def overlaid(self, other: "Tolerance") -> "Tolerance":
+        return replace(self, **{name: value for name, value in asdict(other).items() if value is not None})
 
 
 class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -81,6 +100,8 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     floor_ms: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     min_delegated: Share | None = None
     min_psnr: Decibels | None = None
+    tolerance: dict[str, Tolerance] = {}
+    """By the output's name, or under `all`."""
     allow_unchecked: bool | None = None
     checks: bool | None = None
     profile: bool | None = None
@@ -92,10 +113,14 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return tuple(dict.fromkeys(name.strip().lower() for name in names if name.strip()))
 
     def overlaid(self, other: "Settings") -> Self:
-        """With the other's values wherever it has any; options, dims, libs and limits add up."""
+        """With the other's values wherever it has any; options, dims, libs, limits and tolerances add up."""
         given = {name: getattr(other, name) for name in Settings.__struct_fields__}
         given["libs"] = tuple(dict.fromkeys(self.libs + other.libs))
         given["dims"] = self.dims | other.dims
+        given["tolerance"] = self.tolerance | {
+            name: self.tolerance.get(name, Tolerance()).overlaid(each)
+            for name, each in other.tolerance.items()
+        }
         if self.limits and other.limits:
             given["limits"] = replace(self.limits, **other.limits.given)
         # A later option for all backends beats an earlier one for a single backend.
@@ -134,7 +159,6 @@ class Limits(NamedTuple):
     floor: float = 0.05
     floor_ms: float = 0.01
     min_delegated: float = 0.5
-    min_psnr: float = 30.0
 
     @property
     def duration(self) -> float:

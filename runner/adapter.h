@@ -29,6 +29,11 @@ bool series_next(struct series *series, size_t *slot);
 /* Records when each slot was filled, and gives the number of those that count. */
 size_t series_end(const struct series *series);
 
+/* Saves the outputs of a sample's first inference. */
+void keep_first_outputs(const struct adapter *adapter, int64_t sample, bool is_last);
+/* Saves those outputs of a later inference on the last sample that have moved further than any before. */
+void keep_changed_outputs(const struct adapter *adapter);
+
 int run_command(char **arguments);
 int patch_command(char **arguments);
 int generate_command(char **arguments);

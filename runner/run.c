@@ -52,20 +52,6 @@ static void set_inputs(const struct adapter *adapter, const struct job *job, int
     }
 }
 
-/* The tensors follow each other in the file in the order of their events. */
-static void save_outputs(const struct adapter *adapter, int file, int64_t sample) {
-    const struct tensor *outputs;
-    for (size_t i = 0, count = adapter->outputs(&outputs); i < count; i++) {
-        write_all(file, outputs[i].data, outputs[i].bytes);
-        record_begin("output");
-        record_int("sample", sample);
-        record_text("name", outputs[i].name);
-        record_text("type", outputs[i].type);
-        record_ints("shape", outputs[i].shape, outputs[i].rank);
-        record_end();
-    }
-}
-
 static int64_t timed_invoke(const struct adapter *adapter) {
     int64_t start = now_ns();
     adapter->invoke();
@@ -82,23 +68,26 @@ static void record_times(const char *name, const int64_t *ns, int64_t count) {
     if (count) dprintf(STDOUT_FILENO, "edgekit-runner: %s %.3f ms\n", name, (double)total / 1e6 / (double)count);
 }
 
-/* Outputs are kept from each sample's first inference, so that for a model with state they do not
- * depend on the number of timed runs. */
+/* The outputs that are delivered are those of each sample's first inference, so that for a model with state
+ * they do not depend on the number of timed runs. The later ones are looked at outside the timed part. */
 static void infer(const struct adapter *adapter, const struct job *job, int64_t minimum_ms) {
-    int file = open("outputs.bin", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-    if (file < 0) fail("cannot create outputs.bin: %s", strerror(errno));
     for (int64_t sample = 0; sample < job->samples; sample++) {
         set_inputs(adapter, job, sample);
         int64_t ns = timed_invoke(adapter);
         if (sample == 0) record_times("first_run", &ns, 1);
-        save_outputs(adapter, file, sample);
+        keep_first_outputs(adapter, sample, sample == job->samples - 1);
     }
-    close(file);
 
-    for (int64_t i = 0; i < job->warmup; i++) adapter->invoke();
+    for (int64_t i = 0; i < job->warmup; i++) {
+        adapter->invoke();
+        keep_changed_outputs(adapter);
+    }
     struct series series = series_begin(job, minimum_ms);
     int64_t *latencies = allocate(series.slots, sizeof *latencies);
-    for (size_t slot; series_next(&series, &slot);) latencies[slot] = timed_invoke(adapter);
+    for (size_t slot; series_next(&series, &slot);) {
+        latencies[slot] = timed_invoke(adapter);
+        keep_changed_outputs(adapter);
+    }
     record_times("latency", latencies, (int64_t)series_end(&series));
     free(latencies);
 }

@@ -9,7 +9,7 @@ import msgspec
 from edgekit.api.arguments import DeviceArguments, File, Files, listed
 from edgekit.backends import Backend, BackendOptions, OptionValue, TensorBufferType
 from edgekit.errors import UsageError, suggest
-from edgekit.spec import Settings, Thresholds
+from edgekit.spec import ALL_OUTPUTS, Settings, Thresholds, Tolerance
 
 _TYPES = {"`int`": "a whole number", "`float`": "a number", "`str`": "text", "`bool`": "true or false"}
 
@@ -47,6 +47,7 @@ class RunArguments(DeviceArguments, total=False):
     floor_ms: float | None
     min_delegated: float | None
     min_psnr: float | None
+    tolerance: Mapping[str, Mapping[str, float | bool] | float | bool]
     allow_unchecked: bool | None
     checks: bool | None
     profile: bool | None
@@ -72,6 +73,8 @@ def settings_in(arguments: Mapping[str, Any]) -> Settings:
     for name in given["limits"] if isinstance(given.get("limits"), Mapping) else ():
         if name not in (known := Thresholds.__struct_fields__):
             raise UsageError(f"There is no limit '{name}'.", suggest(str(name), known))
+    if isinstance(given.get("tolerance"), Mapping):
+        given["tolerance"] = _by_output(given["tolerance"])
     try:
         plain = msgspec.to_builtins(given, enc_hook=_as_text)
         return msgspec.convert(plain, Settings, dec_hook=lambda _, text: Backend.parse(text))
@@ -80,6 +83,17 @@ def settings_in(arguments: Mapping[str, Any]) -> Settings:
         for code, words in _TYPES.items():
             expected = expected.replace(code, words)
         raise UsageError(f"Bad value for {where.replace('$.', '') or 'a setting'}.", f"{expected}.") from None
+
+
+def _by_output(tolerance: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """A key with a plain value, as in `{"atol": 0.1}`, is for all outputs."""
+    by_output = {name: dict(each) for name, each in tolerance.items() if isinstance(each, Mapping)}
+    if general := {key: value for key, value in tolerance.items() if key not in by_output}:
+        by_output[ALL_OUTPUTS] = by_output.get(ALL_OUTPUTS, {}) | general
+    for key in (key for each in by_output.values() for key in each):
+        if key not in (known := Tolerance.__struct_fields__):
+            raise UsageError(f"A tolerance has no key '{key}'.", suggest(str(key), known))
+    return by_output
 
 
 def _as_text(value: object) -> object:

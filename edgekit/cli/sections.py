@@ -8,8 +8,8 @@ _SECTIONS = {
     "Runtime and backend": "--runtime --backend --each --option --buffer-type --libs --env --accept-licenses",
     "Inputs": "--model --input --dim --signature",
     "Language models": "--prompt --expect --prefill --decode",
-    "Whether a backend works": "--min-delegated --min-psnr --reference --expected --allow-unchecked "
-    "--checks --diagnose",
+    "Whether a backend works": "--min-delegated --min-psnr --reference --expected --tolerance "
+    "--allow-unchecked --checks --diagnose",
     "Measuring": "--runs --warmup --rounds --timeout --min-duration --sustain --cpus --max-temp --cool-timeout "
     "--profile",
     "Gates": "--limit --baseline --floor --floor-ms",

@@ -37,6 +37,23 @@ def _limits(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> di
     return {name.lower().replace("-", "_"): _number(value) for name, value in given} or None
 
 
+def _tolerances(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, dict[str, float]]:
+    """An output's name can hold dots and equals signs, so the text is taken apart from its end."""
+    by_output: dict[str, dict[str, float]] = {}
+    for text in texts:
+        name, _equals, value = (
+            f"{text}=true".rpartition("=") if text.endswith("ignore") else text.rpartition("=")
+        )
+        output, _dot, key = name.strip().rpartition(".")
+        if not (key and value):
+            raise click.BadParameter(f"'{text}' is not of the form [OUTPUT.]KEY=VALUE.")
+        key = key.lower().replace("-", "_")
+        by_output.setdefault(output or "all", {})[key] = (
+            click.BOOL(value) if key == "ignore" else _number(value)
+        )
+    return by_output
+
+
 def _floor(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
     if text is not None and not 0 <= _number(text) < 1:
         raise click.BadParameter(f"'{text}' is not from 0% to under 100%. Write 5% or 0.05.")
@@ -157,7 +174,14 @@ settings = together(
         help="The part of the model that must be on the backend. [default: 0.5]",
     ),
     click.option(
-        "--min-psnr", type=float, metavar="DB", help="The agreement that outputs need. [default: 30]"
+        "--min-psnr", type=float, metavar="DB", help="A PSNR that outputs must reach, besides agreeing."
+    ),
+    click.option(
+        "--tolerance",
+        multiple=True,
+        metavar="[OUTPUT.]KEY=VALUE",
+        callback=_tolerances,
+        help="Your own rule for agreement: snr_db, atol, rtol or ignore.",
     ),
     click.option(
         "--allow-unchecked", is_flag=True, default=None, help="Accept outputs that nothing could check."

@@ -61,17 +61,21 @@ class Attempt:
         if not outcome.completed:
             self._findings += self._buffer_findings() + self._with_shapes(self._refusal(outcome))
             return
-        if outcome.status:
-            self._findings += [replace(each, severity="warning") for each in session.failure(outcome)]
+        if outcome.status:  # It crashed or hung while it shut down, as it would in an application.
+            self._findings += session.failure(outcome)
 
         outputs = session.outputs(outcome)
         self._run = replace(self._run, outputs=self._save(outputs))
-        if self._judge_placement(outcome):
-            accuracy, doubts = Verification(session, self._entry, self._graph, self._arguments).of(outputs)
+        placement, placed = self._judge_placement(outcome)
+        # An application would also use a backend that took too little of the model, so its outputs count.
+        if placement.verdict != "fell_back":
+            verification = Verification(session, self._entry, outcome, outputs, self._arguments)
+            accuracy, doubts = verification.verdict()
             self._run = replace(self._run, accuracy=accuracy)
             self._findings += doubts
-            if self._model.profile:
-                self._profile()
+            self._timer.check_round = verification.steadiness.of_later_round
+        if placed and self._model.profile:
+            self._profile()
 
     def _refusal(self, outcome: Outcome) -> list[Finding]:
         """The failure, with the operator that the runtime refused if that is known."""
@@ -89,7 +93,7 @@ class Attempt:
             self._assigner.repeating(self._graph.nodes if nodes is None else nodes) if self._assigner else ()
         )
 
-    def _judge_placement(self, outcome: Outcome) -> bool:
+    def _judge_placement(self, outcome: Outcome) -> tuple[Placement, bool]:
         session, evidence, record, log = self._session, self._runtime.evidence, outcome.record, outcome.log
         cold_ms = warm_ms = None
         if outcome.cache == "used":
@@ -114,7 +118,7 @@ class Attempt:
         verdicts = [found for each in verdicts if (found := self._with_cause(each, placement))]
         told = {each.code for each in verdicts}
         self._findings = [each for each in self._findings if each.code not in told] + verdicts
-        return placed
+        return placement, placed
 
     def _with_cause(self, verdict: Finding, placement: Placement) -> Finding | None:
         """An operator that the backend has is still left to the CPU if its shapes are not fixed."""

@@ -1,63 +1,90 @@
-"""A run's outputs against the user's known outputs, or against a run on the CPU."""
+"""Gives an output's samples with their meaning, whether they are a run's or the user's known ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from edgekit.execution.feeds import pair_up
+import numpy as np
+
+from edgekit.errors import UsageError
 from edgekit.execution.launch import Outputs
 from edgekit.formats.model import Graph, Tensor
 from edgekit.formats.tensors import Array, Samples
-from edgekit.judging.accuracy import Rule, Values, compare, summarise
-from edgekit.planning.inputs import as_array
-from edgekit.results import Accuracy
-
-_CHOOSING = (
-    *("argmax", "argmin", "topk", "topkv2", "nonzero", "equal", "notequal", "greater", "less"),
-    *("greaterequal", "lessequal", "greaterorequal", "lessorequal", "and", "or", "not", "xor"),
-    *("logicaland", "logicalor", "logicalnot"),
-)
+from edgekit.judging.accuracy import Pair, Values
+from edgekit.judging.agreement.meaning import Meaning, is_padding_mask
+from edgekit.judging.agreement.values import blocks
+from edgekit.planning.inputs import Inputs, as_array
 
 
-def against_run(
-    found: Outputs, graph: Graph, reference: Outputs, its_graph: Graph, rule: Rule, label: str
-) -> Accuracy:
-    def samples(ours: Tensor, theirs: Tensor) -> Iterator[tuple[Values, Values]]:
-        for sample in range(found.count):
-            yield (
-                values(found.array(ours.name, sample), ours, graph),
-                values(reference.array(theirs.name, sample), theirs, its_graph),
+@dataclass(frozen=True)
+class OutputSeries:
+    """One output over all samples. Each sample is read when it is asked for."""
+
+    tensor: Tensor
+    meaning: Meaning
+    inputs: Inputs
+    array: Callable[[int], Array]
+
+    def __getitem__(self, sample: int) -> Values:
+        return self.interpret(self.array(sample), sample)
+
+    def interpret(self, array: Array, sample: int) -> Values:
+        has_padding = any(is_padding_mask(each.name) for each in self.inputs.graph.inputs)
+        return self.meaning.of(array, self.inputs.arrays(sample) if has_padding else {})
+
+    def first_without_numbers(self) -> int | None:
+        """Returns the first sample that holds NaN, or nothing but infinity."""
+        for sample in range(self.inputs.samples.count):
+            if (array := self.array(sample)).dtype.kind not in "fc":
+                return None
+            parts = partial(map, array.__getitem__)
+            if any(np.isnan(each).any() for each in parts(blocks(array.shape))):
+                return sample
+            if array.size and all((each == np.inf).all() for each in parts(blocks(array.shape))):
+                return sample
+        return None
+
+
+class Pairs(Sequence[Pair]):
+    """An output beside its reference, sample by sample."""
+
+    def __init__(self, found: OutputSeries, reference: Callable[[int], Values]) -> None:
+        self._found, self._reference = found, reference
+
+    def __len__(self) -> int:
+        return self._found.inputs.samples.count
+
+    def __getitem__(self, sample: Any) -> Any:
+        if sample >= len(self):
+            raise IndexError(sample)
+        return self._found[sample], self._reference(sample)
+
+
+def series_of_run(outputs: Outputs, graph: Graph, inputs: Inputs) -> dict[str, OutputSeries]:
+    """For a format that edgekit cannot read, the run itself says which outputs there are."""
+    tensors = graph.outputs or tuple(Tensor(name, name, dtype, None) for name, dtype in outputs.types.items())
+    return {
+        each.name: OutputSeries(each, Meaning(each, graph), inputs, partial(outputs.array, each.name))
+        for each in tensors
+    }
+
+
+def series_of_files(expected: Samples, found: OutputSeries) -> OutputSeries:
+    """A raw file has no shape of its own, so it takes that of the output which was found."""
+
+    def array(sample: int) -> Array:
+        known = expected.sample(sample)[0].get(found.tensor.name)
+        if known is None:
+            raise UsageError(
+                f"Sample {sample} of the expected outputs lacks '{found.tensor.name}'.",
+                "Give every sample the same arrays.",
             )
+        return (
+            as_array(known, known, found.tensor, found.array(sample).shape)
+            if isinstance(known, Path)
+            else known
+        )
 
-    pairs = pair_up(graph.outputs, its_graph.outputs, "outputs")
-    return summarise((compare(ours.name, samples(ours, theirs), rule) for ours, theirs in pairs), label)
-
-
-def against_files(found: Outputs, graph: Graph, expected: Samples, rule: Rule) -> Accuracy:
-    def samples(tensor: Tensor) -> Iterator[tuple[Values, Values]]:
-        for sample in range(found.count):
-            ours, known = found.array(tensor.name, sample), expected.sample(sample)[0].get(tensor.name)
-            theirs = as_array(known, known, tensor, ours.shape) if isinstance(known, Path) else known
-            if theirs is not None:
-                # Floats that stand for a quantised output are real values already.
-                yield (
-                    values(ours, tensor, graph),
-                    Values(theirs) if theirs.dtype.kind in "fc" else values(theirs, tensor, graph),
-                )
-
-    known = [tensor for tensor in graph.outputs if tensor.name in expected.sample(0)[0]]
-    return summarise(
-        (compare(tensor.name, samples(tensor), rule) for tensor in known), "the expected outputs"
-    )
-
-
-def values(array: Array, tensor: Tensor, graph: Graph) -> Values:
-    """Integers are indices, unless they are small or were cast, and no choice or comparison made them."""
-    origins = graph.origins(tensor.id, "rearrange")
-    ops = [
-        graph.producers[each].op.lower().replace("_", "") for each in origins if each in graph.producers
-    ] or [""]
-    is_number = (
-        array.dtype.kind in "iu" and (array.dtype.itemsize <= 2 or "cast" in ops) and ops[-1] not in _CHOOSING
-    )
-    unordered = ops[-1].startswith("topk")
-    return Values(array, tensor.scale, tensor.zero_point, graph.step(tensor), unordered, is_number)
+    return replace(found, array=array)

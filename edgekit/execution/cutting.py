@@ -1,22 +1,28 @@
 """Cut-down copies of a model on the device, for asking a runtime about a part of it."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from edgekit import templates
 from edgekit.execution.session import Session
 from edgekit.formats.model import Node
 from edgekit.formats.model_file import cut_model, read_model
-from edgekit.transport import run_script
+from edgekit.formats.tensors import Array
+from edgekit.transport import BadAnswer, run_script
 
 
 class CannotRun(Exception):
     """A cut-down model could not be made or run, so its node can be neither blamed nor cleared."""
 
 
-def cut_on_device(session: Session, node: Node) -> str:
-    """The changes are a few bytes, so they are made to a copy on the device."""
+def cut_on_device(session: Session, node: Node, path: str | None = None) -> str:
+    """Makes a copy of the model, or of its reference at `path`, that gives this node's result.
+
+    The changes are a few bytes, so they are made on the device.
+    """
     job, store, model = session.job, session.store, session.model
-    bundle, file = job.model_bundle(model.path), job.request.model(model.path)
+    bundle, file = job.model_bundle(path or model.path), job.request.model(path or model.path)
     name, copy = file.path.name, f"{store.work}/cut-{Path(bundle.folder).name}"
     patched = name
     if file.path.is_dir():
@@ -28,11 +34,27 @@ def cut_on_device(session: Session, node: Node) -> str:
         source=store.path(bundle),
         copy=copy,
         name=patched,
-        patches=cut_model(file, job.graph(model), node),
+        patches=cut_model(file, job.graph(model, path), node),
     )
     if run_script(store.device, script, store.transfer_deadline(bundle.size)).status:
         raise CannotRun
     return f"{copy}/{name}"
+
+
+def results_of(
+    session: Session, backend: str, copy: str, node: Node, samples: int, *arguments: str
+) -> Callable[[int], Array]:
+    """Runs a cut-down copy on the first samples, and returns a function that gives the node's result for each."""
+    counts = ("--runs", "0", "--warmup", "0", "--samples", str(samples))
+    outcome = session.launch(backend, "--model", copy, *counts, *arguments, cached=False)
+    if not outcome.completed:
+        raise CannotRun
+    try:
+        outputs = session.outputs(outcome)
+    except BadAnswer:  # A tensor inside a model can be too large to fetch.
+        raise CannotRun from None
+    name = str(node.outputs[0])
+    return partial(outputs.array, name if name in outputs.types else list(outputs.types)[-1])
 
 
 def first_operators(session: Session, count: int) -> str:

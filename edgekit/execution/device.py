@@ -12,6 +12,7 @@ from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
 from edgekit.execution.journal import Finished, Journal
 from edgekit.execution.launch import Launcher
+from edgekit.execution.measured import as_measured
 from edgekit.execution.runs import attempts, model_status, summary
 from edgekit.execution.session import Session
 from edgekit.execution.software import marked_if_software, possible_drivers
@@ -39,6 +40,7 @@ class DeviceWork:
         """`tell` hears the result so far after each model."""
         self._job, self._serial, self._journal, self._tell = job, serial, journal, tell
         self._result = DeviceResult(serial, "passed", (), transfer=Transfer())
+        self._deployed: Manifest | None = None
 
     def do(self, device: Device, facts: Facts) -> DeviceResult:
         job = self._job
@@ -57,6 +59,9 @@ class DeviceWork:
             # What was finished before an earlier loss still counts.
             self._models = self._journal.own | self._models
             result = self._so_far(store, problem.status, problem.finding)
+        manifest = as_measured(self._deployed or manifest, job, result.runs or ())
+        if self._deployed:
+            result = with_manifest(result, manifest, job.request, job.out)
         self._result = result
 
         folder = job.out.device(device.serial)
@@ -72,6 +77,7 @@ class DeviceWork:
         job = self._job
         job.progress.step(store.device.serial, "preparing")
         deployment = Deployment(job, manifest, self._facts, store)
+        self._deployed = deployment.manifest
         self._result = with_manifest(self._result, deployment.manifest, job.request, job.out)
         for path in dict.fromkeys(model.path for model in manifest.models):
             self._doubts += check_size(job.request.model(path), self._facts)

@@ -1,23 +1,23 @@
-"""Finds the first operator at which an accelerator departs from the CPU, by running cut-down models."""
+"""Finds the operator that causes a wrong output, by running cut-down models on the backend and on the CPU."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
-
-import numpy as np
+from functools import cache
 
 from edgekit.backends import Backend
 from edgekit.execution.command import REFERENCE
-from edgekit.execution.comparison import values
-from edgekit.execution.cutting import CannotRun, cut_on_device
+from edgekit.execution.cutting import CannotRun, cut_on_device, results_of
 from edgekit.execution.session import Session
 from edgekit.formats.model import Node, Tensor
 from edgekit.formats.tensors import Array
-from edgekit.judging.accuracy import compare
-from edgekit.judging.bisection import first_departure
-from edgekit.results import Operator, OutputAccuracy
+from edgekit.judging.accuracy import Rule, compare
+from edgekit.judging.agreement.meaning import Meaning
+from edgekit.judging.bisection import first_departure, source_of_error
+from edgekit.judging.causes import Cause, cause_at, passes_on_range_error
+from edgekit.results import OutputAccuracy
 
 AUTOMATIC_BYTES = 32 << 20
 """A model up to this size is diagnosed without being asked."""
-_FP16_MAX = 65504
 
 
 def is_wanted(session: Session) -> bool:
@@ -29,46 +29,35 @@ def diagnose(
     session: Session,
     backend: Backend,
     wrong: OutputAccuracy,
-    final_reference: Array,
     arguments_for: Callable[[Sequence[Node]], Sequence[str]],
-) -> Operator | None:
+) -> Cause | None:
     """`arguments_for` gives what the backend's run needs for a model with only those operators."""
-    graph = session.job.graph(session.model)
-    peak = _peak(final_reference)
+    graph, sample = session.job.graph(session.model), wrong.worst_sample
+    inputs = session.job.inputs(session.model).arrays(sample)
+
+    @cache
+    def results(node: Node) -> tuple[Array, Array]:
+        session.tell(f"comparing {node.op} on the {backend} and the cpu")
+        copy, arguments = cut_on_device(session, node), arguments_for(graph.ancestors(node))
+        ours = results_of(session, backend, copy, node, sample + 1, *arguments)
+        return ours(sample), results_of(session, REFERENCE, copy, node, sample + 1)(sample)
 
     def departs(node: Node) -> bool:
-        nonlocal peak
-        session.tell(f"comparing {node.op} on the {backend} and the cpu")
-        path = cut_on_device(session, node)
-        ours = _result(
-            session, backend, path, node, wrong.worst_sample, *arguments_for(graph.ancestors(node))
+        ours, theirs = results(node)
+        meaning = Meaning(Tensor(node.outputs[0], node.name, ours.dtype.name, ours.shape), graph)
+        # Inside a model, a probability is not too small to matter, because something may divide by it.
+        found, reference = (
+            dataclasses.replace(meaning.of(each, inputs), negligible=0) for each in (ours, theirs)
         )
-        theirs = _result(session, REFERENCE, path, node, wrong.worst_sample)
-        tensor = Tensor(node.outputs[0], node.name, ours.dtype.name, ours.shape)
-        pair = values(ours, tensor, graph), values(theirs, tensor, graph)
-        if is_off := compare(node.name, [pair], session.rule).verdict != "agrees":
-            peak = _peak(theirs)
-        return is_off
+        return compare(node.name, [(found, reference)], Rule(session.model.min_psnr)).verdict != "agrees"
 
     try:
-        node = first_departure(
-            graph, next(each.id for each in graph.outputs if each.name == wrong.name), departs
+        output = next(each.id for each in graph.outputs if each.name == wrong.name)
+        if not (seen := first_departure(graph, output, departs)):
+            return None
+        seen, blamed = source_of_error(
+            graph, seen, lambda operand, node: passes_on_range_error(results(operand), results(node))
         )
+        return cause_at(blamed, backend, *results(seen))
     except CannotRun:
         return None
-    overflow = f"Its values reach {peak:.3g}, and FP16 ends at {_FP16_MAX}." if peak > _FP16_MAX else None
-    return Operator(node.op, node.name, overflow) if node else None
-
-
-def _result(session: Session, backend: str, path: str, node: Node, sample: int, *arguments: str) -> Array:
-    counts = ("--runs", "0", "--warmup", "0", "--samples", str(sample + 1))
-    outcome = session.launch(backend, "--model", path, *counts, *arguments, cached=False)
-    if not outcome.completed:
-        raise CannotRun
-    outputs = session.outputs(outcome)
-    name = str(node.outputs[0])
-    return outputs.array(name if name in outputs.types else list(outputs.types)[-1], sample)
-
-
-def _peak(array: Array) -> float:
-    return float(np.abs(array[np.isfinite(array)]).max(initial=0)) if array.dtype.kind == "f" else 0.0

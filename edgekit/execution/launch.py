@@ -7,7 +7,7 @@ import shlex
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +27,7 @@ _GRACE_SECONDS = 30  # the runner keeps its own time; this is for a device that 
 _READING_SECONDS = 20
 _MAX_BYTES = {"answer.json": 1 << 20, "answer.txt": 1 << 20, "profile.json": 128 << 20}
 _MAX_OUTPUTS, _MAX_RANK = 4096, 16
-_MAX_ELEMENTS = 1 << 27  # a comparison holds several copies of a tensor in float64
+_MAX_ELEMENTS = 1 << 27
 
 
 @dataclass(frozen=True)
@@ -100,16 +100,26 @@ class Launcher:
         if not 0 < len(listed) <= samples * _MAX_OUTPUTS:
             raise BadAnswer(f"record lists {len(listed):,} outputs")
         sizes = list(map(_size, listed))
-        total, folders = sum(sizes), filter(Path.exists, (self._job.scratch, self._job.out.root))
+        path = self._pull(f"{outcome.folder}/outputs.bin", sum(sizes))
+        return Outputs(path, listed, list(itertools.accumulate(sizes, initial=0)))
+
+    def changed_outputs(self, outcome: Outcome) -> Iterator[tuple[events.Changed, Array]]:
+        """Fetches each output that a later inference changed, as it was when it had moved furthest."""
+        latest = {each.name: each for each in outcome.record.all(events.Changed)}
+        for event in itertools.islice(latest.values(), _MAX_OUTPUTS):
+            path = self._pull(f"{outcome.folder}/changed-{event.index}.bin", _size(event))
+            yield event, tensors.from_raw(path, event.type, event.shape)
+
+    def _pull(self, source: str, total: int) -> Path:
+        folders = filter(Path.exists, (self._job.scratch, self._job.out.root))
         # They are written twice, and other devices are writing too.
         if total > min(shutil.disk_usage(each).free for each in folders) / 3:
             raise BadAnswer(f"outputs have {total:,} bytes, over a third of this computer's free disk")
         with tempfile.NamedTemporaryFile(dir=self._job.scratch, delete=False) as file:
-            deadline = self._store.transfer_deadline(total)
-            self._store.device.pull_into(f"{outcome.folder}/outputs.bin", file, total, deadline)
+            self._store.device.pull_into(source, file, total, self._store.transfer_deadline(total))
             if file.tell() != total:
                 raise BadAnswer(f"outputs have {file.tell():,} bytes and not {total:,}")
-        return Outputs(Path(file.name), listed, list(itertools.accumulate(sizes, initial=0)))
+        return Path(file.name)
 
 
 def _tamed(log: str) -> str:
@@ -117,7 +127,7 @@ def _tamed(log: str) -> str:
     return re.sub(r"(\d{100})\d+", r"\1", log)
 
 
-def _size(output: events.Output) -> int:
+def _size(output: events.Output | events.Changed) -> int:
     shape = output.shape
     if output.type not in tensors.DTYPES or len(shape) > _MAX_RANK or min(shape, default=0) < 0:
         raise BadAnswer("record of the outputs makes no sense")

@@ -13,6 +13,7 @@ from edgekit.execution.reported import attempt_reported
 from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
 from edgekit.findings import Finding, info, warning
+from edgekit.judging.failures import has_misbehaved
 from edgekit.manifest import ManifestModel
 from edgekit.results import Run, worst
 
@@ -41,6 +42,7 @@ def attempts(session: Session) -> Iterator[Run]:
                 run = attempt_reported(session, entry, run, timer)
             else:
                 run = Attempt(session, entry, run, timer).make()
+            run = replace(run, misbehaved=has_misbehaved(run))
             runs.append(measured_and_gated(session, run, timer, runs))
         else:
             runs.append(gated(session, run, runs))
@@ -50,21 +52,22 @@ def attempts(session: Session) -> Iterator[Run]:
 
 
 def model_status(runs: list[Run]) -> Status:
-    """If the farm kept one backend from being tried, a retry may still find that it works."""
-    statuses = {run.status for run in runs}
-    if "passed" not in statuses:
+    """A later backend makes up for one that is absent or refuses the model, and for nothing else."""
+    if any(run.misbehaved for run in runs):
+        return "failed"
+    statuses, is_in_doubt = {run.status for run in runs}, any(run.is_in_doubt for run in runs)
+    # If the farm kept one backend from being tried, a retry may still find that it works.
+    if statuses.isdisjoint(("passed", "inconclusive")):
         return "error" if "error" in statuses else "failed"
-    of_gates = worst(gate.status for run in runs for gate in run.gates)
-    return "error" if of_gates == "inconclusive" and "error" in statuses else of_gates
+    status = worst(
+        [*(gate.status for run in runs for gate in run.gates), "inconclusive" if is_in_doubt else "passed"]
+    )
+    return "error" if status == "inconclusive" and "error" in statuses else status
 
 
 def summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Finding]:
-    selected = next((place for place, run in enumerate(runs) if run.selected), 0)
-    if selected:
-        passed_over = [f"{run.backend}: {run.findings[0].message}" for run in runs[:selected]]
-        names = " and ".join(run.backend for run in runs[:selected])
-        message = f"{model.name} fell back to the {runs[selected].backend}, because the {names} did not work."
-        yield warning("fallback", message, f"To fail instead, use --backend {runs[0].backend}.", *passed_over)
+    if selected := next((place for place, run in enumerate(runs) if run.selected), 0):
+        yield _fallback(model, runs[:selected], runs[selected])
     told = any(each.code == "dynamic-shape" for run in runs for each in run.findings)
     if (guessed := job.inputs(model).guessed) and not told:
         sizes = ", ".join(f"{name}={size}" for name, size in guessed.items())
@@ -73,3 +76,17 @@ def summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Finding
             f"{model.name} has dynamic dimensions, and ran with {sizes}.",
             "Set them with --dim NAME=N.",
         )
+
+
+def _fallback(model: ManifestModel, passed_over: list[Run], selected: Run) -> Finding:
+    causes = [f"{run.backend}: {run.findings[0].message}" for run in passed_over]
+    if unsafe := " or the ".join(run.backend for run in passed_over if run.misbehaved or run.is_in_doubt):
+        message = (
+            f"{model.name} works on the {selected.backend}, but an application would stay on the {unsafe}."
+        )
+        fix = f"Deal with the findings there, or leave it out with --backend {selected.backend}."
+    else:
+        names = " and ".join(run.backend for run in passed_over)
+        message = f"{model.name} fell back to the {selected.backend}, because the {names} did not work."
+        fix = f"To fail instead, use --backend {passed_over[0].backend}."
+    return warning("fallback", message, fix, *causes)

@@ -37,7 +37,7 @@ class Session:
     def rule(self) -> Rule:
         inputs = self.job.inputs(self.model)
         generated = len(inputs.generated) == len(inputs.graph.inputs) and not self.job.expected(self.model)
-        return Rule(self.limits.min_psnr, generated)
+        return Rule.of(self.model, generated)
 
     def tell(self, doing: str) -> None:
         self.job.progress.step(self.store.device.serial, f"{self.model.name}: {doing}")

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -37,6 +37,8 @@ class Timer:
         """Why waiting for the device to cool was no use."""
         self._failures: list[Finding] = []
         self.rounds: list[Round] = []
+        self.check_round: Callable[[Outcome], list[Finding]] = lambda _: []
+        """Judges the outputs of each round after the first."""
 
     def start(self, *arguments: str, cached: bool = True) -> Outcome:
         """The first round, whose outputs and placement are judged."""
@@ -52,8 +54,10 @@ class Timer:
     def again(self) -> None:
         """One more round, in a new process."""
         outcome = self._measure(f", round {len(self.rounds) + 1}")
-        if not self._is_whole(outcome):
+        if outcome.status or not self._is_whole(outcome):
             self._failures += self._session.failure(outcome)
+        else:
+            self._failures += self.check_round(outcome)
 
     def applied(self, run: Run) -> Run:
         """The attempt with all that was measured. A failure in a later round is the backend's too."""
@@ -76,7 +80,10 @@ class Timer:
             readings, round(self._cooled_s, 1), self._cpus, is_hot, is_noisy, spread, tuple(self._control_ms)
         )
         run = replace(run, conditions=taken, findings=(*run.findings, *notes))
-        return run.concluded(self._failures) if self._failures else run
+        if not self._failures:
+            return run
+        run = run.concluded(each for each in dict.fromkeys(self._failures) if each not in run.findings)
+        return replace(run, misbehaved=run.status == "failed")
 
     def _measure(self, which: str) -> Outcome:
         session, sustain = self._session, self._session.limits.sustain

@@ -1,163 +1,177 @@
-"""Whether outputs agree with their reference."""
+"""Decides whether an output agrees with its reference, which means that its user would not notice a difference."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
-from edgekit.formats.tensors import Array
+from edgekit.judging.agreement.block import Block, Difference, Spread, Subject, spread_of
+from edgekit.judging.agreement.differences import broken_values, differences
+from edgekit.judging.agreement.figures import Figures
+from edgekit.judging.agreement.indices import IndexTally
+from edgekit.judging.agreement.special import masked
+from edgekit.judging.agreement.values import Values, blocks
 from edgekit.results import Accuracy, OutputAccuracy
+from edgekit.spec import ALL_OUTPUTS, Settings, Tolerance
 
+__all__ = ["Pair", "Rule", "Values", "compare", "summarise"]
+
+Pair = tuple[Values, Values]
+"""One sample of an output, and the same of its reference."""
 Verdict = Literal["agrees", "doubtful", "wrong"]
-_ORDER: list[Verdict] = ["agrees", "doubtful", "wrong"]
 
-NEGLIGIBLE_ERROR = 1e-4  # about the smallest normal float16
-GENERATED_FLOOR_DB = 15.0
-MIN_MATCHING = 0.9
-GENERATED_FLOOR_MATCHING = 0.5
-_LOWEST_DB = -200.0  # stands for minus infinity, which JSON lacks
-_FEWEST_LEVELS = 32  # integers that span fewer may be classes, where one step is another answer
-_SMALLEST_REGION = 20
-_TOP = 5
+_GROSS = 2
+"""An error of this many times the tolerated one is no bad luck, and no effect of unnatural inputs."""
+_UNLUCKY = 0.01
+"""This part of the samples may lie between the tolerated error and a gross one."""
+_SAMPLES_FOR_SPREAD = 64
 
 
 @dataclass(frozen=True)
 class Rule:
-    min_psnr: float
-    generated: bool
-    """Random inputs are far from what a model was tuned for, so a difference means less."""
+    min_psnr: float | None = None
+    generated: bool = False
+    """Generated inputs are far from what a model was made for, so a slight difference on them proves nothing."""
+    tolerances: Mapping[str, Tolerance] = field(default_factory=dict)
+    source: str = "in the reference"
+    """How findings say where the right values come from."""
+
+    @classmethod
+    def of(cls, settings: Settings, generated: bool = False) -> "Rule":
+        return cls(settings.min_psnr, generated, settings.tolerance)
+
+    def tolerance(self, output: str) -> Tolerance:
+        general = self.tolerances.get(ALL_OUTPUTS, Tolerance())
+        return general.overlaid(self.tolerances.get(output, Tolerance()))
 
 
-@dataclass(frozen=True)
-class Values:
-    """An output's values and what they mean."""
+class _Sample(NamedTuple):
+    """What was found in one sample."""
 
-    array: Array
-    scale: float | None = None
-    zero_point: int = 0
-    step: float | None = None
-    """The quantisation step in the real values."""
-    unordered: bool = False
-    """For indices: whether near ties may swap places along the last axis."""
-    are_numbers: bool = False
-    """For integers with no known step: whether they are rounded numbers."""
-
-    @property
-    def are_indices(self) -> bool:
-        return self.array.dtype.kind in "biu" and not (self.step or self.are_numbers)
-
-    def real(self) -> Array:
-        if self.array.dtype.kind == "c":
-            return np.concatenate([self.array.real.ravel(), self.array.imag.ravel()]).astype("float64")
-        values = self.array.astype("float64").ravel()
-        return (values - self.zero_point) * self.scale if self.scale else values
+    severity: float
+    words: str
+    snr_db: float | None
+    psnr_db: float | None
+    cosine: float | None
+    top_k: float | None
+    max_error: float
+    new_non_finite: int
 
 
-def compare(name: str, samples: Iterable[tuple[Values, Values]], rule: Rule) -> OutputAccuracy:
-    """One output, as (found, reference) for each sample. Indices are pooled; else the worst sample decides."""
-    judged: list[OutputAccuracy] = []
-    equal = total = 0
-    for sample, (found, reference) in enumerate(samples):
-        if found.array.shape != reference.array.shape:
-            problem = f"its shape is {list(found.array.shape)}, not {list(reference.array.shape)}"
-            return OutputAccuracy(name, "wrong", worst_sample=sample, problem=problem)
-        if found.are_indices and reference.are_indices:
-            counted = _telling(found.array, reference.array)
-            equal += max(0, counted - (reference.array.size - _equal_indices(found, reference)))
-            total += counted
-        else:
-            with np.errstate(all="ignore"):
-                judged.append(replace(_compare_numbers(name, found, reference, rule), worst_sample=sample))
-    if not judged:
-        return _judge_indices(name, equal, total, rule)
-    worst = max(
-        judged,
-        key=lambda each: (_ORDER.index(each.verdict), -(math.inf if each.psnr_db is None else each.psnr_db)),
-    )
-    return replace(
-        worst,
-        psnr_db=_least(each.psnr_db for each in judged),
-        cosine=_least(each.cosine for each in judged),
-        top_k=_least(each.top_k for each in judged),
-        max_error=max(each.max_error or 0 for each in judged),
-        new_non_finite=sum(each.new_non_finite for each in judged),
-    )
+def compare(name: str, samples: Sequence[Pair], rule: Rule) -> OutputAccuracy:
+    """Judges one output over all its samples. Each figure in the result is that of the worst sample."""
+    tolerance, subject = rule.tolerance(name), Subject(name, rule.source)
+    if tolerance.ignore:
+        return OutputAccuracy(name, "ignored")
+    indices, judged = IndexTally(subject), list[_Sample]()
+    with np.errstate(all="ignore"):
+        usual = _usual_spread(samples)
+        for number, (found, reference) in enumerate(samples):
+            if found.array.shape != reference.array.shape:
+                shapes = f"{list(found.array.shape)}; {rule.source} it has {list(reference.array.shape)}"
+                return OutputAccuracy(
+                    name, "wrong", worst_sample=number, problem=f"'{name}' has the shape {shapes}"
+                )
+            if found.are_indices and reference.are_indices and not tolerance.replaces_rule:
+                indices.add(number, found, reference)
+            else:
+                judged.append(_judge_sample(subject, found, reference, usual, rule))
+    return _of_numbers(name, judged, rule) if judged else _of_indices(name, indices, rule)
 
 
 def summarise(outputs: Iterable[OutputAccuracy], reference: str) -> Accuracy:
     outputs = tuple(outputs)
-    verdict = max((each.verdict for each in outputs), key=_ORDER.index)
-    return Accuracy(verdict, reference, _least(each.psnr_db for each in outputs), outputs)
+    verdicts = {each.verdict for each in outputs}
+    order: tuple[Verdict, ...] = ("wrong", "doubtful", "agrees")
+    if not (verdict := next((each for each in order if each in verdicts), None)):
+        return Accuracy("unchecked", "Every output is ignored.", outputs=outputs)
+    psnr_db, snr_db = _least(each.psnr_db for each in outputs), _least(each.snr_db for each in outputs)
+    return Accuracy(verdict, reference, psnr_db, outputs, snr_db=snr_db)
 
 
-def _compare_numbers(name: str, found: Values, reference: Values, rule: Rule) -> OutputAccuracy:
-    ours, theirs = found.real(), reference.real()
-    new_non_finite = int(np.sum(np.isfinite(theirs) & ~np.isfinite(ours)))
-    comparable = np.isfinite(theirs) & np.isfinite(ours)
-    if theirs.size and not comparable.any() and not new_non_finite:
-        return OutputAccuracy(name, "doubtful", problem="the reference has no finite value to compare with")
-    ours, theirs = ours[comparable], theirs[comparable]
-    max_error = float(np.abs(ours - theirs).max(initial=0))
-    psnr = None
-    if max_error:
-        noise = max_error * math.sqrt(np.mean(((ours - theirs) / max_error) ** 2))
-        psnr = round(float(np.fmax(20 * np.log10(np.abs(theirs).max() / noise), _LOWEST_DB)), 2)
-    norms = float(np.linalg.norm(ours) * np.linalg.norm(theirs))
-    cosine = round(float(ours @ theirs) / norms, 7) if 0 < norms < math.inf else None
-    result = OutputAccuracy(
-        name, "agrees", psnr, cosine, max_error, _top_k(ours, theirs), None, new_non_finite
+def _usual_spread(samples: Sequence[Pair]) -> Spread:
+    """Returns how widely the reference varies in its livelier samples. A quiet sample is measured by that too."""
+    if len(samples) < 2:
+        return Spread()
+    spreads = [Spread()]
+    for number in range(0, len(samples), math.ceil(len(samples) / _SAMPLES_FOR_SPREAD)):
+        _, reference = samples[number]
+        if (region := next(blocks(reference.array.shape), None)) is not None:
+            numbers = reference.real(region)
+            spreads.append(spread_of(numbers[np.isfinite(numbers) & ~masked(numbers)]))
+    return sorted(spreads)[int(0.9 * (len(spreads) - 1))]
+
+
+def _judge_sample(subject: Subject, found: Values, reference: Values, usual: Spread, rule: Rule) -> _Sample:
+    tolerance, figures, noticed = rule.tolerance(subject.name), Figures(), list[Difference]()
+    for region in blocks(reference.array.shape):
+        block = Block(subject, found, reference, region, usual)
+        figures.add(block)
+        noticed += broken_values(block)
+        noticed += _beyond(block, tolerance) if tolerance.replaces_rule else differences(block)
+    snr_db, psnr_db = figures.snr_db(usual.deviation / 2), figures.psnr_db
+    for title, value, least in (("SNR", snr_db, tolerance.snr_db), ("PSNR", psnr_db, rule.min_psnr)):
+        if value is not None and least is not None and value < least:
+            words = f"the {title} of '{subject.name}' is {value:.1f} dB, and must be at least {least:g} dB"
+            noticed.append(Difference(math.inf, words))
+    severity = max((each.severity for each in noticed), default=0)
+    words = next((each.words for each in noticed if each.severity > (_GROSS if severity > _GROSS else 1)), "")
+    return _Sample(
+        severity,
+        words,
+        snr_db,
+        psnr_db,
+        figures.cosine,
+        figures.top_k,
+        figures.max_error,
+        figures.new_non_finite,
     )
 
-    # A little over two steps, since a step is seldom exact in floating point.
-    rounding = found.are_numbers and theirs.size > 0 and np.ptp(theirs) >= _FEWEST_LEVELS
-    tolerated = max(NEGLIGIBLE_ERROR, 2.001 * max(found.step or rounding, reference.step or 0))
-    if new_non_finite:
-        return replace(result, verdict="wrong", problem=f"it has {new_non_finite} new NaN or infinite values")
-    if psnr is None or psnr >= rule.min_psnr or max_error <= tolerated:
-        return result
-    floor = min(GENERATED_FLOOR_DB, rule.min_psnr) if rule.generated else rule.min_psnr
-    limit = floor if psnr < floor else rule.min_psnr
-    problem = f"its PSNR is {psnr:.1f} dB, under {limit:g} dB, and its largest error {max_error:.4g}"
-    return replace(result, verdict="wrong" if psnr < floor else "doubtful", problem=problem)
+
+def _beyond(block: Block, tolerance: Tolerance) -> Iterator[Difference]:
+    """Applies the user's own bounds to each value, as `numpy.allclose` does."""
+    if tolerance.atol is None and tolerance.rtol is None:
+        return
+    over = block.error - (tolerance.atol or 0) - (tolerance.rtol or 0) * np.abs(block.reference)
+    if count := int(np.sum(over > 0)):
+        worst = block.value_at(int(over.argmax()))
+        yield Difference(math.inf, f"{count} values are beyond the tolerance, and at worst {worst}")
 
 
-def _top_k(ours: Array, theirs: Array) -> float | None:
-    """A value that ties with the reference's last place counts as among its largest."""
-    if theirs.size <= _TOP:
-        return float(theirs[ours.argmax()] == theirs.max()) if theirs.size > 1 else None
-    last_place = np.partition(theirs, -_TOP)[-_TOP]
-    return float(np.mean(theirs[np.argpartition(ours, -_TOP)[-_TOP:]] >= last_place))
+def _of_numbers(name: str, samples: list[_Sample], rule: Rule) -> OutputAccuracy:
+    number, worst = max(enumerate(samples), key=lambda each: (each[1].severity, each[1].max_error))
+    too_far = sum(each.severity > 1 for each in samples)
+    is_bad_luck = worst.severity <= _GROSS and too_far <= _UNLUCKY * len(samples)
+    verdict = "agrees" if is_bad_luck else _verdict(worst.severity, rule)
+    return OutputAccuracy(
+        name,
+        verdict,
+        psnr_db=_least(each.psnr_db for each in samples),
+        cosine=_least(each.cosine for each in samples),
+        max_error=max(each.max_error for each in samples),
+        top_k=_least(each.top_k for each in samples),
+        new_non_finite=sum(each.new_non_finite for each in samples),
+        worst_sample=number,
+        problem=None if verdict == "agrees" else f"in sample {number}, " * (len(samples) > 1) + worst.words,
+        snr_db=_least(each.snr_db for each in samples),
+    )
 
 
-def _telling(found: Array, reference: Array) -> int:
-    """How many positions count. In a mask the background does not, or a blank one would mostly match."""
-    if reference.size <= _SMALLEST_REGION:
-        return reference.size
-    kinds, counts = np.unique(reference, return_counts=True)
-    background = kinds[counts.argmax()]
-    if 2 * counts.max() < reference.size:
-        return reference.size
-    return max(_SMALLEST_REGION, int(np.sum((found != background) | (reference != background))))
+def _of_indices(name: str, indices: IndexTally, rule: Rule) -> OutputAccuracy:
+    severity, words = indices.difference()
+    verdict = _verdict(severity, rule)
+    problem = None if verdict == "agrees" else words
+    return OutputAccuracy(
+        name, verdict, matching=indices.matching, worst_sample=indices.first_sample, problem=problem
+    )
 
 
-def _equal_indices(found: Values, reference: Values) -> int:
-    if found.unordered and found.array.ndim and found.array.size:
-        rows = (each.array.reshape(-1, each.array.shape[-1]) for each in (found, reference))
-        return sum(int(np.isin(theirs, ours).sum()) for ours, theirs in zip(*rows, strict=True))
-    return int(np.sum(found.array == reference.array))
-
-
-def _judge_indices(name: str, equal: int, total: int, rule: Rule) -> OutputAccuracy:
-    matching = equal / total if total else 1.0
-    if matching >= MIN_MATCHING:
-        return OutputAccuracy(name, "agrees", matching=matching)
-    # On random input the classes are often nearly tied, so one or two indices prove nothing.
-    excused = rule.generated and (matching >= GENERATED_FLOOR_MATCHING or total < 4)
-    problem = f"only {equal} of its {total} indices are equal"
-    return OutputAccuracy(name, "doubtful" if excused else "wrong", matching=matching, problem=problem)
+def _verdict(severity: float, rule: Rule) -> Verdict:
+    if severity <= 1:
+        return "agrees"
+    return "doubtful" if rule.generated and severity <= _GROSS else "wrong"
 
 
 def _least(values: Iterable[float | None]) -> float | None:

@@ -7,6 +7,7 @@ from edgekit.findings import Finding, error
 from edgekit.formats.record import End, Failure, Record
 from edgekit.judging.lines import clean_lines
 from edgekit.judging.logs import judge_log
+from edgekit.results import Run
 
 _STAGES = {
     "open": "while it loaded the runtime",
@@ -14,6 +15,7 @@ _STAGES = {
     "run": "while it ran the model",
     "close": "after its results were complete",
 }
+_MISBEHAVIOUR = ("wrong-output", "nan-output", "crash", "illegal-instruction", "timeout")
 _NO_SPACE = 28
 _LOGCAT = "--------- logcat of process"  # logcat.sh.j2 writes this below the runner's own output
 
@@ -65,6 +67,18 @@ def judge_failure(
         return [*besides("crash"), error("crash", message, fix, *evidence)]
     said = " ".join(failure.message.split())[:500] if failure else f"exit status {status}"
     return causes or [error("run-failed", f"The runner failed {when}: {said}", "See the log.", *last_lines)]
+
+
+def has_misbehaved(run: Run) -> bool:
+    """Returns whether a backend failed in a way that an application could not answer by falling back.
+
+    A backend that refuses a model does so cleanly, while it loads it or in the first inference.
+    """
+    errors = {each.code for each in run.findings if each.severity == "error"}
+    has_broken_off = run.first_run_ms is not None and run.placement is None
+    return run.status == "failed" and (
+        has_broken_off or bool(run.signal) or not errors.isdisjoint(_MISBEHAVIOUR)
+    )
 
 
 def _causes(log: str, signatures: Sequence[Signature]) -> list[Finding]:

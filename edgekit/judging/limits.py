@@ -11,23 +11,28 @@ from edgekit.results import Gate, Run
 SPEEDS = {"p50_ms": (LATENCY, 50), "p90_ms": (LATENCY, 90), "p99_ms": (LATENCY, 99)}
 """The gates that come from samples: each one's figure and percentile."""
 SPEEDS |= {name: (name, 50) for name in (FIRST_TOKEN, PREFILL, DECODE)}
-_MINIMUMS = (PREFILL, DECODE, "delegated", "psnr_db", "cosine")
+_ON_AGREEMENT = ("psnr_db", "cosine")
+_MINIMUMS = (PREFILL, DECODE, "delegated", *_ON_AGREEMENT)
 
 
 def judge_limits(run: Run, limits: Mapping[str, float], earlier: Sequence[Run] = ()) -> list[Gate]:
     """`earlier` are the model's attempts before this one. The limits may be meant for one that the farm stopped."""
+    if earlier and run.is_reference:
+        # A limit on agreement was meant for the accelerator. The reference meets it without any comparison.
+        limits = {name: limit for name, limit in limits.items() if name not in _ON_AGREEMENT}
     gates = [_judge(run, name, limit) for name, limit in limits.items()]
-    untried = next((each.backend for each in earlier if each.status == "error"), None)
-    return [_excused(gate, untried) if untried and gate.status == "failed" else gate for gate in gates]
+    unsettled = next((each for each in earlier if each.status in ("error", "inconclusive")), None)
+    return [_excused(gate, unsettled) if unsettled and gate.status == "failed" else gate for gate in gates]
 
 
-def _excused(gate: Gate, untried: Backend) -> Gate:
-    message = f"{gate.message.removesuffix('.')}, but the {untried} could not be tried."
+def _excused(gate: Gate, unsettled: Run) -> Gate:
+    lack = "tried" if unsettled.status == "error" else "checked"
+    message = f"{gate.message.removesuffix('.')}, but the {unsettled.backend} could not be {lack}."
     return Gate(gate.name, "inconclusive", message, limit=gate.limit)
 
 
 def _judge(run: Run, name: str, limit: float) -> Gate:
-    if name in ("psnr_db", "cosine") and (exact := _exactness(run)):
+    if name in _ON_AGREEMENT and (exact := _exactness(run)):
         return Gate(name, "passed", f"{name} holds: {exact}.", limit=limit)
     if run.emulated and name in (*SPEEDS, "load_ms", "memory_mb"):
         return Gate(name, "inconclusive", f"{name} cannot be judged: {distrust(run)}.", limit=limit)
@@ -63,11 +68,7 @@ def _exactness(run: Run) -> str | None:
     if accuracy.verdict == "agrees" and accuracy.outputs:
         is_exact = all(each.psnr_db is None and each.matching in (None, 1) for each in accuracy.outputs)
         return "the outputs are identical" if is_exact else None
-    was_wanted = any(each.code == "accuracy-unchecked" for each in run.findings)
-    is_reference = (
-        run.backend == Backend.CPU and accuracy.verdict == "unchecked" and run.outputs and not was_wanted
-    )
-    return "this run is the reference" if is_reference else None
+    return "this run is the reference" if run.is_reference and run.outputs else None
 
 
 def _value(run: Run, name: str) -> float | None:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from edgekit.errors import Status
-from edgekit.findings import Finding, is_farm_fault
+from edgekit.findings import IN_DOUBT, Finding, is_farm_fault
 from edgekit.reports import words
 from edgekit.reports.text import joined, numbered
 from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, worst
@@ -40,7 +40,12 @@ class Case(Struct, frozen=True):
             gate.message for gate in (self.run.gates if self.run else ()) if gate.status == self.outcome
         ]
         ranked = sorted(
-            self.findings, key=lambda each: (each.severity != "error", each.message not in of_gates)
+            self.findings,
+            key=lambda each: (
+                each.severity != "error",
+                each.message not in of_gates,
+                each.code not in IN_DOUBT,
+            ),
         )
         return ranked[0] if ranked else None
 
@@ -88,10 +93,10 @@ def _of_run(device: DeviceResult, run: Run) -> Case:
     outcome: Outcome = words.status(run)
     siblings = (each for each in device.runs or () if (each.model, each.runtime) == (run.model, run.runtime))
     is_blamed = bool(run.findings) and run.findings[0] in device.findings
-    if not (words.worked(run) or is_blamed) and any(each.selected for each in siblings):
-        # Another backend did the job, so this one counts only if a gate, such as a baseline's, wanted it.
-        of_gates = worst(gate.status for gate in run.gates)
-        outcome = "skipped" if of_gates == "passed" else of_gates
+    if not (words.worked(run) or run.misbehaved or is_blamed) and any(each.selected for each in siblings):
+        # Another backend did the job. This one counts only if its outputs are in doubt, or if a gate wanted it.
+        left = worst([*(gate.status for gate in run.gates), "inconclusive" if run.is_in_doubt else "passed"])
+        outcome = "skipped" if left == "passed" else left
     if outcome != "skipped" and _is_worse(outcome, device.status):
         outcome = "skipped"
     return Case(outcome, run.findings, run.model, run.runtime, run.backend, run)
@@ -99,7 +104,7 @@ def _of_run(device: DeviceResult, run: Run) -> Case:
 
 def _of_ladder(device: DeviceResult, drop: Drop, ladder: Ladder) -> Case:
     run, tag = own_run(device, drop, ladder), f"[{drop.label}] " if drop.label else ""
-    broken = [each.detail for each in ladder.steps if each.status in ("failed", "error")]
+    broken = [each.detail for each in ladder.steps if each.status in ("failed", "error", "inconclusive")]
     found = [each for each in device.findings if each.code in broken and each.message.startswith(tag)]
     subject = drop.label or "libraries"
     return Case(ladder.status, tuple(found), subject, ladder.runtime or "", ladder.backend or "", run, ladder)

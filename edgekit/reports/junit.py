@@ -75,6 +75,7 @@ def _lines(case: Case) -> Iterator[str]:
             "memory": words.memory(run),
             "placement": words.placement(run),
             "accuracy": words.accuracy(run),
+            "judged on": words.inputs([run]),
             "log": run.log,
         }
         yield from (f"{name}: {value}" for name, value in figures.items() if value)

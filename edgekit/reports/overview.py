@@ -64,7 +64,8 @@ def headline(status: Status, suites: Sequence[Suite]) -> str:
         sentences.append(
             joined([f"{count} of {total} devices {wording}", *(f"{n} {what}" for n, what in others)])
         )
-    return ". ".join(sentences)
+    generated = words.inputs(case.run for _, case in every(suites) if case.run)
+    return ". ".join(sentences) + (f" (with {generated})" if generated else "")
 
 
 def matrices(suites: Sequence[Suite]) -> Iterator[list[Columns]]:
@@ -107,7 +108,7 @@ def detail(case: Case) -> str:
     if not words.worked(run):
         return "set aside" if case.outcome == "skipped" else run.status
     placed = words.placement(run)
-    return joined([placed != "proven" and placed, words.accuracy(run)])
+    return joined([placed != "proven" and placed, words.accuracy(run), words.inputs([run])])
 
 
 def findings(suites: Sequence[Suite]) -> list[list[Noted]]:

@@ -84,6 +84,7 @@ def _cell(case: Case) -> str:
     run, cause = case.run, case.cause
     speed = words.speed(run) if run else ""
     notes = [f"**{speed}**" if speed and run and run.selected else speed, *(words.marks(run) if run else ())]
+    notes.append(words.inputs([run] if run else []))
     return joined([_SIGNS[case.outcome], joined([*notes, cause and _code(cause.code)])], " ")
 
 

@@ -1,5 +1,7 @@
 """What every report says of a run and of a device."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from edgekit.errors import Status
@@ -57,7 +59,7 @@ def unknown_backends(device: DeviceResult) -> list[str]:
     reasons = (
         f"{each.backend}: {each.reason}"
         for each in entries
-        if each.available and (each.model, each.backend) in refused
+        if each.files and (each.model, each.backend) in refused
     )
     return list(dict.fromkeys(reasons))
 
@@ -116,12 +118,19 @@ def placement(run: Run) -> str:
 
 
 def accuracy(run: Run) -> str:
+    """A figure is shown only for outputs that agree, because a wrong one can have a high figure too."""
     if not (found := run.accuracy):
         return ""
-    is_unchecked = any(each.code == "accuracy-unchecked" for each in run.findings)
-    if run.backend == "cpu" and found.verdict == "unchecked" and not is_unchecked:
+    if run.is_reference:
         return "reference"
-    return found.verdict if found.psnr_db is None else f"{found.psnr_db:.1f} dB"
+    if found.verdict != "agrees" or found.psnr_db is None:
+        return found.verdict
+    return f"{found.psnr_db:.1f} dB PSNR" if found.snr_db is None else f"{found.snr_db:.1f} dB"
+
+
+def inputs(runs: Iterable[Run]) -> str:
+    """Says that a verdict rests on made-up values, if it does for any of these runs."""
+    return "generated inputs" if any(run.generated_inputs and run.outputs for run in runs) else ""
 
 
 def temperatures(reading: Reading) -> dict[str, float]:

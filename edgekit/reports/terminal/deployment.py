@@ -9,7 +9,7 @@ from rich.text import Text
 
 from edgekit.reports import words
 from edgekit.reports.terminal.layout import STYLES, Prose, heading, note, path, table
-from edgekit.reports.text import plain
+from edgekit.reports.text import joined, plain
 from edgekit.results import DeviceResult, Gate, Results, Run
 
 _SLOWEST = 8
@@ -30,11 +30,12 @@ def deployed(device: DeviceResult, out: str) -> RenderableType:
         columns = ("backend", "result", "placement", "accuracy", ">p50 ms", ">load ms", ">memory")
         if several := len({run.runtime for run in runs}) > 1:
             parts += [
-                plain(model),
+                plain(joined([model, words.inputs(runs)], ", with ")),
                 table(("runtime", *columns), ((run.runtime, *_run(run)) for run in runs)),
             ]
         else:
-            parts += [plain(f"{model} on {runs[0].runtime}"), table(columns, map(_run, runs))]
+            title = joined([f"{model} on {runs[0].runtime}", words.inputs(runs)], ", with ")
+            parts += [plain(title), table(columns, map(_run, runs))]
         parts += [part for run in runs for part in _details(run, words.backend(run, several), out)]
     parts += map(note, [*words.not_tried(device), *words.unknown_backends(device)])
     return Group(*parts)
@@ -64,9 +65,10 @@ def _language_models(runs: list[Run], out: str) -> Iterator[RenderableType]:
     if runs:
         figures = (">first\ntoken ms", ">prefill\ntok/s", ">decode\ntok/s", ">load\nms", ">memory")
         yield table(("model", "on", "result", "placed", *figures), map(row, runs))
+    chosen = {run.text for run in runs if run.selected}
     for run in runs:
-        if run.selected and run.text:
-            yield Prose(plain(f"  {run.model}: {textwrap.shorten(run.text, 300)}", "italic"))
+        if run.text and (run.selected or run.text not in chosen):
+            yield Prose(plain(f"  {run.model} on {run.backend}: {textwrap.shorten(run.text, 300)}", "italic"))
         where = f"{run.model} on {words.backend(run, True)}"
         yield from (*_log(run, where, out), *_trust(run, where))
 

@@ -38,6 +38,8 @@ def verdict(results: Results, out: str | None = None) -> Text:
     """`out` is the folder that the reports were written to, if they were."""
     status = Text.assemble((results.status, f"bold {STYLES[results.status]}"))
     lines = [Text(), *_tally(results)]
+    if generated := words.inputs(run for device in results.devices or () for run in device.runs or ()):
+        lines.append(plain(f"This verdict rests on {generated}. To judge your own data, use --input.", "dim"))
     if out is not None:
         lines.append(plain(f"report: {path(out, 'report.html')}"))
         status += plain(f": {path(out, 'results.json')}")

@@ -1,0 +1,122 @@
+"""One block of an output beside its reference, with the errors that rounding does not explain."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from edgekit.formats.tensors import Array
+from edgekit.judging.agreement.special import FP16_MAX, FP16_SMALLEST, has_precision, masked, still_masked
+from edgekit.judging.agreement.values import Region, Values
+
+_ORDINARY = 16 * FP16_SMALLEST
+"""Beside a value of this size, smaller ones may be flushed to zero."""
+
+
+class Difference(NamedTuple):
+    """Something that a user of the output could notice."""
+
+    severity: float
+    """The error as a multiple of what is tolerated, so that anything above 1 is too much."""
+    words: str
+
+
+class Spread(NamedTuple):
+    """How far an output's values lie from their centre."""
+
+    deviation: float = 0
+    peak: float = 0
+
+
+@dataclass(frozen=True)
+class Subject:
+    """How findings speak of an output and its reference."""
+
+    name: str
+    source: str
+    """Where the right values come from, such as "on the CPU"."""
+
+
+class Block:
+    """`found` and `reference` are zero wherever `counted` is false, so those positions have no error."""
+
+    def __init__(self, subject: Subject, ours: Values, theirs: Values, region: Region, usual: Spread) -> None:
+        self.subject, self.usual, self._region, self._shape = subject, usual, region, theirs.array.shape
+        self.step = max(ours.step or 0, theirs.step or 0)
+        self.reference_step = theirs.step or 0
+        self.is_coarse = ours.is_coarse or theirs.is_coarse
+        self.negligible = max(ours.negligible, theirs.negligible)
+        self.has_tokens = ours.used is not None
+
+        found, reference = ours.real(region), theirs.real(region)
+        masks = masked(reference)
+        numbers = np.isfinite(reference) & ~masks
+        self.non_finite: Array = (numbers & ~np.isfinite(found)) | (np.isnan(found) & ~np.isnan(reference))
+        self.unmasked: Array = masks & ~still_masked(found, ours.step or 0) & ~np.isnan(found)
+        self.unmasked |= np.isposinf(reference) & (found < FP16_MAX)
+        self.counted: Array = numbers & np.isfinite(found) & ours.used_in(region)
+        self.count = int(self.counted.sum())
+        self.raw_found, self.raw_reference = found, reference
+        is_whole = self.count == reference.size
+        self.found: Array = found if is_whole else np.where(self.counted, found, 0)
+        self.reference: Array = reference if is_whole else np.where(self.counted, reference, 0)
+
+    @cached_property
+    def error(self) -> Array:
+        error: Array = np.abs(self.found - self.reference)
+        return error
+
+    @cached_property
+    def excess(self) -> Array:
+        """The size of each error, less what rounding to the output's type or to 16 bits explains."""
+        size = np.abs(self.reference)
+        explained: Array | float = self.step
+        if has_precision(self.found, 11):
+            # This is one unit in the last place of a float16, or half of one of a bfloat16.
+            bits = 9 if has_precision(self.found, 8) else 11
+            explained = np.maximum(explained, np.ldexp(1.0, np.frexp(size)[1] - bits) * (size > 0))
+        excess: Array = np.maximum(self.error - explained, 0)
+        if size.max() >= _ORDINARY:
+            excess[(self.found == 0) & (size < FP16_SMALLEST)] = 0
+        return excess
+
+    @cached_property
+    def spread(self) -> Spread:
+        return spread_of(self.reference[self.counted])
+
+    def notation(self, indices: Mapping[int, int]) -> str:
+        """Spells a place in the whole output as NumPy would, from its indices within this block by axis."""
+        starts = [each.start for each in self._region]
+
+        def along(axis: int) -> str:
+            if axis in indices:
+                return str(starts[axis] + indices[axis])
+            part = self._region[axis]
+            return ":" if part.stop - part.start == self._shape[axis] else f"{part.start}:{part.stop}"
+
+        return f"[{', '.join(map(along, range(len(starts))))}]"
+
+    def index(self, axis: int, place: int) -> int:
+        """Turns an index within this block into one of the whole output."""
+        return place + (self._region[axis].start if axis < len(self._region) else 0)
+
+    def value_at(self, flat_index: int) -> str:
+        """Says in words what the output and its reference hold at one position."""
+        position = np.unravel_index(flat_index, self.reference.shape)
+        where = f" at {self.notation(dict(enumerate(map(int, position))))}" if self.reference.size > 1 else ""
+        return (
+            f"'{self.subject.name}' is {self.raw_found[position]:.4g}{where}; "
+            f"{self.subject.source} it is {self.raw_reference[position]:.4g}"
+        )
+
+
+def spread_of(numbers: Array) -> Spread:
+    """A few values, or equal ones, show no variation to speak of, so their size stands in for it."""
+    if not numbers.size:
+        return Spread()
+    has_variation = numbers.size > 4 and np.ptp(numbers) > 1e-5 * np.abs(numbers).max()
+    distances = np.abs(numbers - numbers.mean() if has_variation else numbers)
+    peak = float(distances.max())
+    return Spread(peak and peak * float(np.sqrt(np.mean((distances / peak) ** 2))), peak)
