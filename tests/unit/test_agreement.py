@@ -97,7 +97,7 @@ FAULTS = [
     ("detections in rows", np.s_[..., 4:], 0, "0.93"),
     ("one detection", (0, 4), 0, "'y' is 0 at [0, 4]; on the CPU it is 0.91"),
     ("heatmaps", np.s_[:, 9], 0, "channel 9 of 'y' is all zero"),
-    ("heatmaps", np.s_[:, 9], lambda each: np.roll(each, 3, -1), "[0, 9, 32"),
+    ("heatmaps", np.s_[:, 9], lambda each: np.roll(each, 3, -1), "channel 9 of"),
     ("tokens", np.s_[:, 77], TOKENS[:, 76], "[0, 77"),
     ("tokens", np.s_[..., 200], lambda each: -each, "channel 200"),
     ("batch of tokens", (5, 9), lambda each: each * 0.4, "[5, 9"),

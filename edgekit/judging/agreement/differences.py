@@ -63,9 +63,10 @@ def differences(block: Block) -> Iterator[Difference]:
     allowed = QUANTISED if block.is_coarse else FLOAT
     floor = _floor(block, allowed)
     yield from _lost_signal(block, floor, allowed)
-    yield from _winners(block, floor, allowed)
-    for axes in _ways_to_slice(block.reference.shape):
-        yield from _Slices(block, axes).differences(floor, allowed)
+    ways = _ways_to_slice(block.reference.shape)
+    slices = [each for axes in ways for each in _Slices(block, axes).differences(floor, allowed)]
+    winners = list(_winners(block, floor, allowed))
+    yield from winners + slices if len(ways) == 1 else slices + winners
     if block.excess.max() > floor:
         yield _whole(block, allowed)
         yield from _ordinary_values(block, floor, allowed)
@@ -156,7 +157,8 @@ def _winners(block: Block, floor: float, allowed: Allowance) -> Iterator[Differe
     best, sizes = reference[rows, theirs[rows]], counted[rows].sum(axis=1)
     lead = best - reference[rows].sum(axis=1) / sizes
     noise = max(float(np.median(block.error[block.counted])), block.step / 2)
-    tolerated = np.maximum(tie(best, lead, reference[rows].min(axis=1), allowed), 2 * _STANDS_OUT * noise)
+    by_chance = np.minimum(2 * _STANDS_OUT * noise, allowed.single * lead)
+    tolerated = np.maximum(tie(best, lead, reference[rows].min(axis=1), allowed), by_chance)
     severities = (best - reference[rows, ours[rows]]) / np.maximum(tolerated, 2 * floor)
     row = rows[severities.argmax()]
     where = block.notation(dict(enumerate(map(int, np.unravel_index(row, shape[:axis])))))

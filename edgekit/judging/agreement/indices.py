@@ -58,7 +58,7 @@ class IndexTally:
     def difference(self) -> Difference:
         tolerated = min(_MAY_DIFFER * self.total, _MAY_DIFFER_IN_REGION * self.foreground)
         if self.foreground < self.total:  # A small region in a mask may gain or lose a pixel or two.
-            tolerated = max(tolerated, min(2, self.total // 100))
+            tolerated = max(tolerated, min(2, self.total // 100, self.foreground // 3))
         severity = self.unexplained / max(0 if self.is_strict else tolerated, 0.25 if self.is_strict else 0.6)
         words = (
             f"{self.unexplained} of the {self.total} indices in '{self.subject.name}' differ; {self.first}"
