@@ -13,7 +13,7 @@ from edgekit.formats.tensors import Array
 from edgekit.judging.accuracy import Rule, compare
 from edgekit.judging.agreement.meaning import Meaning
 from edgekit.judging.bisection import first_departure, source_of_error
-from edgekit.judging.causes import Cause, cause_at, passes_on_range_error
+from edgekit.judging.causes import Cause, cause_at, ruined_positions, worst_positions
 from edgekit.results import OutputAccuracy
 
 AUTOMATIC_BYTES = 32 << 20
@@ -34,6 +34,8 @@ def diagnose(
     """`arguments_for` gives what the backend's run needs for a model with only those operators."""
     graph, sample = session.job.graph(session.model), wrong.worst_sample
     inputs = session.job.inputs(session.model).arrays(sample)
+    # For each operator on the way back from the error, these are the values in its result that lead to it.
+    positions: dict[Node, Array] = {}
 
     @cache
     def results(node: Node) -> tuple[Array, Array]:
@@ -51,13 +53,17 @@ def diagnose(
         )
         return compare(node.name, [(found, reference)], Rule(session.model.min_psnr)).verdict != "agrees"
 
+    def accounts_for(operand: Node, node: Node) -> bool:
+        if (ruined := ruined_positions(*results(operand), positions[node])) is not None:
+            positions[operand] = ruined
+        return ruined is not None
+
     try:
         output = next(each.id for each in graph.outputs if each.name == wrong.name)
         if not (seen := first_departure(graph, output, departs)):
             return None
-        seen, blamed = source_of_error(
-            graph, seen, lambda operand, node: passes_on_range_error(results(operand), results(node))
-        )
+        positions[seen] = worst_positions(*results(seen))
+        seen, blamed = source_of_error(graph, seen, accounts_for)
         return cause_at(blamed, backend, *results(seen))
     except CannotRun:
         return None

@@ -25,27 +25,38 @@ def cause_at(node: Node, backend: str, found: Array, reference: Array) -> Cause:
     return Cause(Operator(node.op, node.name, reason), advice)
 
 
-def passes_on_range_error(operand: tuple[Array, Array], result: tuple[Array, Array]) -> bool:
-    """Returns whether an operand's overflow or underflow accounts for the error in an operator's result.
+def worst_positions(found: Array, reference: Array) -> Array:
+    """Finds where a result's error is at least half of its largest one."""
+    if found.shape != reference.shape:
+        return np.zeros(reference.shape, bool)
+    with np.errstate(all="ignore"):
+        error = np.abs(found.astype("float64") - reference)
+    error = np.where(masked(reference.astype("float64")) & (found < -FP16_MAX / 2), 0, error)
+    error = np.nan_to_num(error, nan=1e300, posinf=1e300) * (found != reference)
+    return np.asarray((error > 0) & (error >= error.max(initial=0) / 2))
 
-    Each is a pair of the backend's values and the CPU's. A few tiny values that became zero agree by themselves,
-    and do harm only in what follows, such as a division or a logarithm.
+
+def ruined_positions(found: Array, reference: Array, wrong: Array) -> Array | None:
+    """Finds the values of an operand that account for the `wrong` positions of an operator's result, if any do.
+
+    A few tiny values that became zero agree by themselves. They do harm only in what follows, such as a division.
     """
-    (found, reference), (result_found, result_reference) = operand, result
-    if found.shape != reference.shape or result_found.shape != result_reference.shape:
-        return False
-    lost = _overflowed(found, reference) | _underflowed(found, reference)
-    if not lost.any():
-        return False
-    if _broadcasts(lost, result_found):
-        with np.errstate(all="ignore"):
-            error = np.abs(result_found.astype("float64") - result_reference)
-        error = np.nan_to_num(error, nan=1e30, posinf=1e30) * np.isfinite(result_reference)
-        return bool(np.square(error * lost).sum() > np.square(error).sum() / 2)
-    # The operator mixes many values, so the lost ones must make up much of one row.
-    rows, lost = (np.atleast_1d(each) for each in (np.where(masked(reference), 0, reference), lost))
-    energy = np.square(rows.astype("float64"))
-    return bool(np.any((energy * lost).sum(-1) > energy.sum(-1) / 10))
+    if found.shape != reference.shape or reference.dtype.kind != "f" or not wrong.any():
+        return None
+    ruined = (
+        _overflowed(found, reference) | _underflowed(found, reference) | ((found == 0) & (reference != 0))
+    )
+    if _broadcasts(ruined, wrong):
+        padded = ruined.reshape((1,) * (wrong.ndim - ruined.ndim) + ruined.shape)
+        matter = wrong.any(tuple(axis for axis, size in enumerate(padded.shape) if size == 1), keepdims=True)
+        return ruined & matter.reshape(ruined.shape) if 2 * (ruined & wrong).sum() > wrong.sum() else None
+    # The operator mixes many values, so the ruined ones must make up much of a row that it reads.
+    rows = wrong[..., None] if wrong.shape == ruined.shape[:-1] else wrong
+    if rows.shape[:-1] == ruined.shape[:-1]:
+        rows = np.asarray(rows.any(-1, keepdims=True))
+    read = rows if _broadcasts(rows, ruined) else np.asarray(True)
+    energy = np.square(np.where(masked(reference) | ~read, 0, reference).astype("float64"))
+    return ruined & read if np.any((energy * ruined).sum(-1) > energy.sum(-1) / 10) else None
 
 
 def _explanation(node: Node, backend: str, found: Array, reference: Array) -> tuple[str | None, str]:
@@ -99,7 +110,7 @@ def _underflowed(found: Array, reference: Array) -> Array:
         return np.zeros(reference.shape, bool)
     with np.errstate(all="ignore"):
         size, steps = np.abs(reference), np.ldexp(found.astype("float64"), 24)
-        is_coarse = (np.abs(found) <= FP16_SMALLEST) & (np.abs(steps - steps.round()) < 1e-3)
+        is_coarse = (np.abs(found) <= FP16_SMALLEST) & (np.abs(steps - steps.round()) < 0.01)
         return np.asarray((size < FP16_SMALLEST) & is_coarse & (np.abs(found - reference) > size / 20))
 
 

@@ -86,7 +86,7 @@ def test_every_report_is_red_when_the_cpu_stands_in_for_a_wrong_npu():
 def test_a_backend_with_too_little_of_the_model_must_still_be_right():
     model = Builder()
     fragile.overflow(model)
-    model.op("Hardmax", model.op("Add", "matmul1", model.op("Hardmax", "matmul1")))
+    model.op("Add", "matmul1", model.op("Hardmax", "matmul1"))
     done = deploy(*model.save(), *EMULATOR, "--min-delegated", 1, status=1)
     assert {"wrong-output", "silent-fallback"} <= set(codes(done.runs[0]))
 

@@ -39,6 +39,7 @@ def has_precision(values: Array, bits: int) -> bool:
     """Returns whether every value fits a float with this many significant bits.
 
     Qualcomm's NPU widens its 16-bit floats to 32 bits with an error in the last place, so that much is allowed.
+    It is less exact under the smallest normal value, so those are left out.
     """
-    mantissas = np.ldexp(np.frexp(values[np.isfinite(values)])[0], bits)
+    mantissas = np.ldexp(np.frexp(values[np.isfinite(values) & (np.abs(values) >= FP16_SMALLEST)])[0], bits)
     return bool(np.all(np.abs(mantissas - mantissas.round()) <= 2.0 ** (bits - 23)))
