@@ -1,0 +1,1 @@
+"""A corpus of right and wrong model outputs, which judges the rule for agreement."""

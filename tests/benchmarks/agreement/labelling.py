@@ -1,0 +1,125 @@
+"""Turns a model's runs into labelled entries: first the runs as they are, then faults in the right ones."""
+
+import zlib
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from .corpus import FOLDER, Entry, relative
+from .criteria import Sample, label
+from .faults import FAULTS
+from .runs import output_tensors, real, stored
+
+_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A run on an accelerator, and the run on the CPU that it is compared with."""
+
+    variant: str
+    path: str
+    model_file: Path
+    outputs: Path
+    reference_model_file: Path
+    reference_outputs: Path
+    fault: str | None = None
+    """What the run was made to show. Such a run is kept only where it is wrong."""
+
+
+class Labeller:
+    def __init__(self, model, folder, samples):
+        self.model, self.folder, self.samples = model, folder, samples
+        self.criteria = dict(
+            zip(output_tensors(folder / f"float.{model.format}"), model.criteria, strict=True)
+        )
+        self.entries, self.dropped = [], Counter()
+        (folder / "found").mkdir(exist_ok=True)
+
+    def add_run(self, run):
+        """The first sample makes one entry for each output, and the other samples together make another."""
+        against = "" if run.reference_model_file == run.model_file else "-against-float"
+        with np.load(run.outputs) as saved:
+            outputs = dict(saved)
+        for group, chosen in (("one", [0]), ("several", list(range(1, len(self.samples))))):
+            made = []
+            for place, (name, criterion) in enumerate(self.criteria.items()):
+                entry = Entry(
+                    id=f"{self.folder.name}/{run.variant}{against}.{run.path}.{group}.{place}",
+                    right=True,
+                    fault=None,
+                    model=self.model.name,
+                    kind=self.model.kind,
+                    variant=run.variant + against,
+                    path=run.path,
+                    criterion=type(criterion).__name__,
+                    model_file=relative(run.model_file),
+                    reference_model_file=relative(run.reference_model_file),
+                    output=name,
+                    found_file="",
+                    reference_file=relative(run.reference_outputs),
+                    inputs_file=relative(self.folder / "inputs.npz"),
+                    samples=chosen,
+                )
+                found = outputs[name][chosen]
+                made.append((entry, found, self._label(entry, found)))
+            is_sound = not run.fault and all(right is not False for *_, right in made)
+            for entry, found, right in made:
+                if right is False:
+                    cause = run.fault or ("real_quantisation_loss" if against else "real_failure")
+                    self._keep(replace(entry, right=False, fault=cause), found)
+                elif right and is_sound:
+                    self._keep(entry, found)
+                else:
+                    self.dropped["real, but right by luck" if right else "real, but in between"] += 1
+
+    def add_faults(self):
+        """Tries each fault on a few right entries of each output, and keeps the first that it makes wrong."""
+        for name in self.criteria:
+            sources = [entry for entry in self.entries if entry.right and entry.output == name]
+            for fault in FAULTS:
+                random = np.random.default_rng(
+                    zlib.crc32(f"{self.folder.name} {name} {fault.__name__}".encode())
+                )
+                for index in random.permutation(len(sources))[:_TRIES]:
+                    if self._add_fault(sources[index], fault, random):
+                        break
+
+    def _add_fault(self, source, fault, random):
+        tensor, before = output_tensors(FOLDER / source.model_file)[source.output], source.found()
+        values = np.ascontiguousarray(real(before, tensor))
+        with np.errstate(all="ignore"):
+            fault(values, random)
+            found = stored(values, tensor)
+        if np.array_equal(found, before):
+            return False
+        right = self._label(source, found)
+        if right is False:
+            name = fault.__name__
+            self._keep(replace(source, id=f"{source.id}.{name}", right=False, fault=name), found)
+        else:
+            self.dropped["injected, but harmless" if right else "injected, but in between"] += 1
+        return right is False
+
+    def _label(self, entry, found):
+        found = real(found, output_tensors(FOLDER / entry.model_file)[entry.output])
+        theirs = output_tensors(FOLDER / entry.reference_model_file)
+        with np.load(FOLDER / entry.reference_file) as saved:
+            references = {name: real(saved[name], theirs[name]) for name in self.criteria}
+        samples = (
+            Sample(
+                entry.output,
+                array,
+                {name: each[index] for name, each in references.items()},
+                self.samples[index],
+            )
+            for array, index in zip(found, entry.samples, strict=True)
+        )
+        return label(self.criteria[entry.output], samples)
+
+    def _keep(self, entry, found):
+        file = self.folder / "found" / f"{Path(entry.id).name}.npy"
+        np.save(file, found)
+        self.entries.append(replace(entry, found_file=relative(file)))

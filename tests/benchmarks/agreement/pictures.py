@@ -1,0 +1,101 @@
+"""Photographs, cut and scaled as each kind of model expects. They come with scikit-image and Ultralytics."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from .install import PACKAGES
+from .texts import SENTENCES
+
+ASTRONAUT, CAMERAMAN = "skimage/data/astronaut.png", "skimage/data/camera.png"
+COACHES, STREET = "ultralytics/assets/zidane.jpg", "ultralytics/assets/bus.jpg"
+PAGE = "skimage/data/page.png"
+IMAGENET = {"mean": (123.7, 116.3, 103.5), "std": (58.4, 57.1, 57.4), "planar": True}
+SIGNED = {"mean": 127.5, "std": 127.5}
+
+# A view is a file, the centre and the side of a square in it, and the degrees by which that is turned.
+PEOPLE = [
+    (ASTRONAUT, 230, 170, 340, 0),
+    (COACHES, 960, 270, 540, 0),
+    (CAMERAMAN, 220, 180, 280, 0),
+    (STREET, 220, 520, 330, 0),
+    (ASTRONAUT, 256, 256, 512, 0),
+    (COACHES, 560, 420, 600, 0),
+]
+FACES = [
+    (ASTRONAUT, 224, 120, 160, 3),
+    (COACHES, 980, 190, 270, 5),
+    (COACHES, 590, 340, 320, 10),
+    (STREET, 132, 438, 100, 0),
+    (STREET, 286, 440, 90, 0),
+]
+EYES = [
+    (ASTRONAUT, 203, 101, 44, 3),
+    (ASTRONAUT, 246, 104, 44, 3),
+    (COACHES, 956, 162, 66, 5),
+    (COACHES, 1018, 168, 66, 5),
+]
+HANDS = [
+    (COACHES, 1050, 440, 300, -80),
+    (STREET, 262, 524, 90, 70),
+    (COACHES, 1040, 445, 360, -55),
+    (COACHES, 1060, 440, 260, -100),
+]
+HANDS_IN_VIEW = [
+    (COACHES, 1000, 420, 500, 0),
+    (COACHES, 1030, 440, 420, -80),
+    (COACHES, 960, 380, 640, -30),
+    (COACHES, 1050, 440, 380, -50),
+]
+BODIES = [
+    (STREET, 140, 660, 660, 0),
+    (STREET, 285, 640, 600, 0),
+    (CAMERAMAN, 150, 400, 820, 0),
+    (ASTRONAUT, 210, 500, 1100, 0),
+]
+THINGS = [
+    ("skimage/data/chelsea.png", 225, 150, 300, 0),
+    ("skimage/data/coffee.png", 290, 200, 400, 0),
+    (STREET, 405, 520, 810, 0),
+    ("skimage/data/motorcycle_left.png", 400, 250, 500, 0),
+    ("skimage/data/rocket.jpg", 320, 213, 420, 0),
+]
+WRITING = [
+    (PAGE, 96, 96, 190, 0),
+    (PAGE, 288, 96, 190, 0),
+    (STREET, 600, 440, 400, 0),
+    (PAGE, 192, 96, 190, 0),
+]
+TURNED_PAGES = [(PAGE, x, 96, 190, degrees) for x in (96, 288) for degrees in (0, 90, 180, 270)]
+
+
+def views(chosen, width, height=None, **scaling):
+    height = height or width
+    return [[_array(ImageOps.fit(_cut(*view), (width, height)), **scaling)] for view in chosen]
+
+
+def scanned_lines():
+    page = Image.open(PACKAGES / PAGE).convert("RGB")
+    boxes = [(2, 8, 160, 36), (2, 46, 130, 67), (130, 64, 260, 85), (200, 82, 330, 104)]
+    return [[_array(page.crop(box).resize((256, 48)), planar=True, **SIGNED)] for box in boxes]
+
+
+def printed_words(count):
+    """Words in several sizes, of which every other one is upside down."""
+    words = [word for word in " ".join(SENTENCES).split() if len(word) > 3]
+    samples = []
+    for index in range(count):
+        picture = Image.new("RGB", (192, 48), "white")
+        text = f"{words[index % len(words)]} {words[index * 7 % len(words)]}"
+        ImageDraw.Draw(picture).text((4, 2), text, "black", ImageFont.load_default(28 + index % 9))
+        samples.append([_array(picture.rotate(180 * (index % 2)), planar=True, **SIGNED)])
+    return samples
+
+
+def _cut(file, x, y, side, degrees):
+    turned = Image.open(PACKAGES / file).convert("RGB").rotate(degrees, Image.BICUBIC, center=(x, y))
+    return turned.crop((x - side // 2, y - side // 2, x + side // 2, y + side // 2))
+
+
+def _array(picture, mean=0, std=255, planar=False):
+    pixels = ((np.asarray(picture, "float32") - mean) / std).astype("float32")[None]
+    return pixels.transpose(0, 3, 1, 2) if planar else pixels

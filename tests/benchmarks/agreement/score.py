@@ -1,0 +1,62 @@
+"""The product's rule for agreement, run over one half of the corpus."""
+
+import sys
+from collections import Counter
+from functools import cache
+
+from edgekit.formats.model_file import read_model
+from edgekit.judging.accuracy import Rule, compare
+from edgekit.judging.agreement.meaning import Meaning
+
+from .corpus import FOLDER, entries
+
+MOST_REFUSED = 0.01
+
+
+def judge(entry):
+    """Whether the product's default rule lets the output pass, and what it says of it."""
+    ours, theirs = meaning(entry.model_file, entry.output), meaning(entry.reference_model_file, entry.output)
+    inputs, pairs = entry.inputs(), []
+    for sample, (found, reference) in enumerate(zip(entry.found(), entry.reference(), strict=True)):
+        fed = {name: arrays[sample] for name, arrays in inputs.items()}
+        pairs.append((ours.of(found, fed), theirs.of(reference, fed)))
+    result = compare(entry.output, pairs, Rule())
+    return result.verdict != "wrong", result.problem or result.verdict
+
+
+@cache
+def meaning(model_file, output):
+    graph = read_model(FOLDER / model_file).graph()
+    return Meaning(next(tensor for tensor in graph.outputs if tensor.name == output), graph)
+
+
+def score(half):
+    scored = list(entries(half))
+    right, wrong = ([entry for entry in scored if entry.right == label] for label in (True, False))
+    if not right or not wrong:
+        sys.exit("The corpus is missing. Make it with `python -m tests.benchmarks.agreement build`.")
+    misses = []
+    for entry in scored:
+        passes, words = judge(entry)
+        if passes != entry.right:
+            misses.append(entry)
+            print(f"{'refused' if entry.right else 'passed '} {entry.id}: {words}")
+    for field in ("path", "kind", "variant", "fault"):
+        _print_table(field, scored, misses)
+    refused = sum(entry.right for entry in misses)
+    passed = len(misses) - refused
+    print(f"\nThe {half} half has outputs of {len({entry.model for entry in scored})} models.")
+    print(f"Of {len(right)} right outputs, {refused} failed ({refused / len(right):.1%}).")
+    print(f"Of {len(wrong)} wrong outputs, {passed} passed.")
+    return int(passed > 0 or refused > MOST_REFUSED * len(right))
+
+
+def _print_table(field, scored, misses):
+    total, missed = (
+        Counter((getattr(entry, field) or "none", entry.right) for entry in group)
+        for group in (scored, misses)
+    )
+    print(f"\n{field:<28} right failed  wrong passed")
+    for name in sorted({name for name, _ in total}):
+        counts = (count[name, label] for label in (True, False) for count in (total, missed))
+        print(f"{name:<27}" + "".join(f"{count:7}" for count in counts))

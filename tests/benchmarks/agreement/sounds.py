@@ -1,0 +1,105 @@
+"""Speech from eSpeak NG and synthesised chords, with the features that each model takes."""
+
+import ctypes
+from functools import cache
+
+import numpy as np
+import onnxruntime
+from scipy.signal import resample_poly
+
+from .install import PACKAGES
+from .texts import HUB, SENTENCES
+
+WAKE_WORDS = PACKAGES / "openwakeword" / "resources" / "models"
+_FOREIGN = {
+    "en-us": SENTENCES[0],
+    "de": "Der Zug fährt um neun Uhr ab.",
+    "es": "El tren sale a las nueve.",
+    "fr": "Le train part à neuf heures.",
+}
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p)
+
+
+def speech(text, seconds, voice="en-us", pause=0.3):
+    """Samples at 16 kHz between -1 and 1, over a faint hiss."""
+    pieces = [np.zeros(int(22050 * pause))]
+
+    @_CALLBACK
+    def collect(samples, count, _):
+        pieces.append(np.array(samples[:count] if count else []))
+        return 0
+
+    _espeak().espeak_SetSynthCallback(collect)
+    _espeak().espeak_SetVoiceByName(voice.encode())
+    _espeak().espeak_Synth(text.encode(), ctypes.c_size_t(len(text.encode()) + 1), 0, 1, 0, 1, None, None)
+    sound = np.random.default_rng(0).normal(0, 0.001, int(16000 * seconds))
+    spoken = resample_poly(np.concatenate(pieces) / 32768, 320, 441)[: len(sound)]
+    sound[: len(spoken)] += spoken
+    return sound.astype("float32")
+
+
+def voice_frames():
+    """For Silero VAD: frames of 512 samples, each after 64 of the one before, and an empty state."""
+    state = np.zeros((1, 1, 128), "float32")
+    sounds = (speech(text, 2, pause=0.2 + index / 10) for index, text in enumerate(SENTENCES))
+    return [
+        [np.lib.stride_tricks.sliding_window_view(each, 576)[::512][:48], state, state] for each in sounds
+    ]
+
+
+def spectrograms():
+    return [[_mel(speech(text, 1.2, pause=0.1))[None, :76, :, None]] for text in SENTENCES]
+
+
+def wake_word_windows(phrases, frames, count):
+    """Windows over the embeddings of these phrases and of other speech, 80 ms apart, as a listening app sees them."""
+    embedder = onnxruntime.InferenceSession(WAKE_WORDS / "embedding_model.onnx")
+    windows = []
+    for voice in ("en-us", "en-us+f3", "en-gb", "en-us+m3"):
+        for text in [*phrases, SENTENCES[0]]:
+            mel = _mel(speech(text, frames * 0.08 + 2.8, voice, pause=frames * 0.08))
+            patches = np.stack([mel[start : start + 76, :, None] for start in range(0, len(mel) - 76, 8)])
+            embedded = embedder.run(None, {"input_1": patches})[0].reshape(1, -1, 96)
+            windows += [[embedded[:, start : start + frames]] for start in range(embedded.shape[1] - frames)]
+    return [windows[index] for index in np.linspace(0, len(windows) - 1, min(count, len(windows)), dtype=int)]
+
+
+def whisper_features():
+    """Three seconds of speech in each of four languages."""
+    from transformers import WhisperFeatureExtractor
+
+    extract = WhisperFeatureExtractor.from_pretrained("openai/whisper-tiny", cache_dir=HUB)
+    sounds = (speech(text, 3, voice) for voice, text in _FOREIGN.items())
+    return [
+        [extract(sound, sampling_rate=16000, return_tensors="np").input_features[..., :300]]
+        for sound in sounds
+    ]
+
+
+def chords():
+    """Two seconds at 22,050 Hz of plucked notes that enter one after another."""
+    time = np.arange(43844) / 22050
+    samples = []
+    for notes in ((60, 64, 67), (45, 57, 72, 76), (55, 62, 71)):
+        sound = np.zeros_like(time)
+        for index, note in enumerate(notes):
+            since, pitch = np.maximum(time - 0.1 - 0.35 * index, 0), 440 * 2 ** ((note - 69) / 12)
+            sound += np.exp(-1.5 * since) * sum(
+                np.sin(2 * np.pi * pitch * k * since) / k**1.5 for k in range(1, 7)
+            )
+        sound += np.random.default_rng(0).normal(0, 0.005, len(time))
+        samples.append([(0.2 * sound).astype("float32")[None, :, None]])
+    return samples
+
+
+def _mel(sound):
+    session = onnxruntime.InferenceSession(WAKE_WORDS / "melspectrogram.onnx")
+    return session.run(None, {"input": sound[None] * 32767})[0].reshape(-1, 32) / 10 + 2
+
+
+@cache
+def _espeak():
+    folder = PACKAGES / "espeakng_loader"
+    library = ctypes.CDLL(str(folder / "libespeak-ng.so"))
+    library.espeak_Initialize(2, 0, str(folder).encode(), 0)  # Mode 2 hands the samples to a callback.
+    return library

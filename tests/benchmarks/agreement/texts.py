@@ -1,0 +1,61 @@
+"""Sentences and files for the models that read text."""
+
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+
+from .corpus import FOLDER
+from .install import PACKAGES
+
+SENTENCES = [
+    "The train to the coast leaves at nine.",
+    "I loved every minute of this warm and funny film.",
+    "The battery died after two hours, and nobody answered my letters about it.",
+    "Thanks!",
+    "Bake the bread until the crust is brown, then let it cool on a rack.",
+    "It was not bad, although the ending dragged.",
+]
+QUESTIONS = [
+    ("When does the train leave?", "The train to the coast leaves at nine."),
+    ("Who repaired the roof?", "After the storm, Maria repaired the roof with her brother's ladder."),
+    ("What do bees collect?", "Bees collect nectar from flowers."),
+    ("Where is the key?", "He locked the door and left the key under the mat."),
+]
+LENGTH = 24
+HUB = FOLDER / "hub"
+
+
+def sentences(repository, prefix=""):
+    return [_encode(repository, [prefix + sentence]) for sentence in SENTENCES]
+
+
+def questions(repository):
+    return [_encode(repository, [question], [passage]) for question, passage in QUESTIONS]
+
+
+def searches(repository):
+    """Each question with two passages, of which the first or the second answers it."""
+    pairs = [[QUESTIONS[index // 2 * 2 + offset][1] for offset in (0, 1)] for index in range(len(QUESTIONS))]
+    return [
+        _encode(repository, [question] * 2, pair)
+        for (question, _), pair in zip(QUESTIONS, pairs, strict=True)
+    ]
+
+
+def files():
+    """The first and the last kilobyte of files of several types, as Magika reads them."""
+    patterns = ["*.png", "*.jpg", "*.json", "*.onnx", "*.yaml", "*.so", "METADATA"]
+    paths = [Path(sysconfig.get_path("stdlib"), "argparse.py")]
+    paths += [min(path for path in PACKAGES.rglob(each) if path.stat().st_size > 2048) for each in patterns]
+    contents = (path.read_bytes().strip() for path in paths)
+    return [[np.array([list(content[:1024] + content[-1024:])], "int32")] for content in contents]
+
+
+def _encode(repository, *texts):
+    """The tokens, the attention mask and the segments. A model takes as many of these as it has inputs."""
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(repository, cache_dir=HUB)
+    encoded = tokenizer(*texts, padding="max_length", truncation=True, max_length=LENGTH, return_tensors="np")
+    return [encoded[name] for name in ("input_ids", "attention_mask", "token_type_ids") if name in encoded]

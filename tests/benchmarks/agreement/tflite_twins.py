@@ -1,0 +1,91 @@
+"""Twins of a .tflite model. Each function takes the model's file, the twin's, and samples of the inputs."""
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+
+def quantise(source, target, samples):
+    """Weights, activations, inputs and outputs all become int8."""
+    from ai_edge_litert.interpreter import Interpreter
+    from ai_edge_quantizer import quantizer, recipe
+
+    model = _read(source)
+    _widen_weights(model)
+    _add_signature(model)
+    _write(model, target)
+    ((key, signature),) = Interpreter(str(target)).get_signature_list().items()
+    feeds = [dict(zip(signature["inputs"], sample.values(), strict=True)) for sample in samples]
+    tool = quantizer.Quantizer(bytearray(target.read_bytes()), recipe.static_wi8_ai8())
+    target.write_bytes(tool.quantize(tool.calibrate({key: feeds})).quantized_model)
+
+
+def join_outputs(path):
+    """Puts a detector's scores beside its boxes in one output, as many exporters do."""
+    model = _read(path)
+    graph = model.subgraphs[0]
+    boxes = graph.tensors[graph.outputs[0]]
+    joined = schema.TensorT()
+    joined.name, joined.shape = b"detections", [*boxes.shape[:-1], boxes.shape[-1] + 1]
+    node = schema.OperatorT()
+    node.opcodeIndex = _codes(model).index(schema.BuiltinOperator.CONCATENATION)
+    node.inputs, node.outputs = list(graph.outputs), [len(graph.tensors)]
+    node.builtinOptionsType = schema.BuiltinOptions.ConcatenationOptions
+    node.builtinOptions = schema.ConcatenationOptionsT()
+    node.builtinOptions.axis = 2
+    graph.tensors.append(joined)
+    graph.operators.append(node)
+    graph.outputs, model.signatureDefs = node.outputs, None
+    _write(model, path)
+
+
+def _widen_weights(model):
+    """The quantiser takes only float32 weights, and MediaPipe stores them as float16."""
+    graph, codes = model.subgraphs[0], _codes(model)
+    for node in list(graph.operators):
+        if codes[node.opcodeIndex] == schema.BuiltinOperator.DEQUANTIZE:
+            narrow, wide = graph.tensors[node.inputs[0]], graph.tensors[node.outputs[0]]
+            weights, buffer = (
+                np.frombuffer(bytes(model.buffers[narrow.buffer].data), "float16"),
+                schema.BufferT(),
+            )
+            buffer.data = weights.astype("float32").view("uint8")
+            wide.buffer = len(model.buffers)
+            model.buffers.append(buffer)
+            graph.operators.remove(node)
+
+
+def _add_signature(model):
+    def tensors(indices):
+        for index in indices:
+            entry = schema.TensorMapT()
+            entry.name, entry.tensorIndex = graph.tensors[index].name, index
+            yield entry
+
+    if not model.signatureDefs:
+        graph, signature = model.subgraphs[0], schema.SignatureDefT()
+        signature.signatureKey = b"serving_default"
+        signature.inputs, signature.outputs = list(tensors(graph.inputs)), list(tensors(graph.outputs))
+        model.signatureDefs = [signature]
+
+
+def _codes(model):
+    return [code.builtinCode for code in model.operatorCodes]
+
+
+def _read(path):
+    model = schema.ModelT.InitFromPackedBuf(bytearray(path.read_bytes()))
+    for (
+        code
+    ) in model.operatorCodes:  # Older files fill in only the deprecated field, which the quantiser ignores.
+        code.builtinCode = max(code.builtinCode, code.deprecatedBuiltinCode)
+    return model
+
+
+def _write(model, path):
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    path.write_bytes(builder.Output())
+
+
+TWINS = {"int8": quantise}
