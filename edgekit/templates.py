@@ -8,8 +8,10 @@ import shlex
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
+import jinja2.meta
 import msgspec
 
 from edgekit.cache import edition, keep, recall
@@ -62,6 +64,33 @@ def render_command(runtime: str, source: str, folders: Sequence[Path], /, **valu
     except _MISTAKES as problem:
         fix = f"It can use: {', '.join(values)}."
         raise UsageError(f"The command of the runtime {runtime} is wrong: {problem}.", fix) from None
+
+
+class Usage(NamedTuple):
+    """What a command's template holds, together with the templates that it includes."""
+
+    values: frozenset[str]
+    text: str
+
+
+@cache
+def usage(runtime: str, source: str, folders: tuple[Path, ...]) -> Usage:
+    environment = _environment(folders)
+    assert environment.loader
+    sources, values = [source], set[str]()
+    try:
+        for each in sources:
+            tree = environment.parse(each)
+            values |= jinja2.meta.find_undeclared_variables(tree)
+            for name in jinja2.meta.find_referenced_templates(tree):
+                if name and exists(name, folders):
+                    included = environment.loader.get_source(environment, name)[0]
+                    sources += [included] if included not in sources else []
+    except _MISTAKES as problem:
+        raise UsageError(
+            f"The command of the runtime {runtime} is wrong: {problem}.", "Correct it."
+        ) from None
+    return Usage(frozenset(values), "\n".join(sources))
 
 
 def exists(name: str, folders: Sequence[Path] = ()) -> bool:

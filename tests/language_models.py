@@ -28,17 +28,20 @@ prompt_templates { user { prefix: "" suffix: " <unk>" } model { prefix: "" suffi
 """
 
 
-def tiny_litertlm(path):
-    """Whatever the prompt, the real engine answers " hello from the tiny model"."""
+def tiny_litertlm(path, logits=None, metadata_lines=""):
+    """Whatever the prompt, the real engine answers " hello from the tiny model".
+
+    `logits` changes that: it gives the logit of a word after another, as {("from", "x"): 60}.
+    """
     from litert_lm_builder.litertlm_builder import LitertLmFileBuilder, TfLiteModelType
 
     with tempfile.TemporaryDirectory() as folder:
         metadata, tokenizer, weights = (
             Path(folder, name) for name in ("m.pbtext", "tokenizer.json", "m.tflite")
         )
-        metadata.write_text(_METADATA)
+        metadata.write_text(_METADATA + metadata_lines)
         tokenizer.write_text(json.dumps(_tokenizer()))
-        _next_token_table(weights)
+        _next_token_table(weights, logits or {})
         builder = LitertLmFileBuilder()
         builder.add_llm_metadata(str(metadata))
         builder.add_hf_tokenizer(str(tokenizer))
@@ -56,10 +59,12 @@ def _tokenizer():
     return {"version": "1.0", "pre_tokenizer": spaces, "decoder": spaces, "model": model, **unused}
 
 
-def _next_token_table(path):
+def _next_token_table(path, logits):
     table = np.zeros((12, 12))
     table[:, 4] = 10
     table[[4, 5, 6, 7, 8], [5, 6, 7, 8, 2]] = 50
+    for pair, logit in logits.items():
+        table[tuple(map((SPECIAL + WORDS).index, pair))] = logit
     model = Tflite()
     for key, length in (("prefill_16", 16), ("decode", 1)):
         graph = model.subgraph(key)

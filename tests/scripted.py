@@ -42,6 +42,7 @@ def scripted(phone, *starts, flags=(), backend="cpu", status=0, out="edgekit-out
     Path("model.times").write_text("".join(f"{each}\n" for each in starts))
     (phone.data / "starts").unlink(missing_ok=True)
     own = ("--catalog", "mine", "--libs", "nothing.txt", "-s", phone.serial)
+    own += ("--allow-unchecked",)  # it gives no outputs that could be checked
     own += ("--backend", backend) if backend else ()
     return edgekit("deploy", "model.times", *own, *flags, "--out", out, "--json", status=status)
 

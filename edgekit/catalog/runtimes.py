@@ -170,6 +170,10 @@ class Report(Struct, frozen=True):
     end_mark: str = ""
     """What the program prints after an answer, and is no part of it."""
 
+    @property
+    def figure_names(self) -> set[str]:
+        return {name for pattern in self.figures for name in re.compile(pattern).groupindex}
+
 
 class Runtime(Struct, frozen=True, kw_only=True):
     schema: Literal[1]

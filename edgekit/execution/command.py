@@ -5,21 +5,31 @@ import hashlib
 import math
 import posixpath
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from edgekit.backends import BackendOptions
 from edgekit.execution.job import Job
-from edgekit.execution.programs import SCRIPT, generation_arguments, script_bundle
+from edgekit.execution.programs import (
+    SCRIPT,
+    generation_arguments,
+    question_arguments,
+    render_script,
+    script_bundle,
+)
 from edgekit.facts import Build
 from edgekit.manifest import ManifestBackend, ManifestModel
 from edgekit.planning.cpus import pinned
-from edgekit.planning.language import Task
+from edgekit.planning.honoured import Use
+from edgekit.planning.language import Question, Task
 from edgekit.planning.options import as_settings, buffer_type
 from edgekit.spec import Limits
 from edgekit.store import Bundle, Store
 
 REFERENCE = "@reference"
 """In run.sh: the CPU run that a model's other runs are compared with."""
+QUESTIONS = "@questions"
+"""In run.sh, after a backend's name: the run in which a language model answers the questions that check it."""
 
 Lines = list[list[str]]
 
@@ -56,13 +66,19 @@ class CommandBuilder:
         files = job.model_bundle(path)
         self._feed, self._graph = job.feed(model, path), job.graph(model, path)
         self._libraries = dataclasses.replace(libraries, executable=runtime.command is not None)
-        self._files = dataclasses.replace(files, reserve=round(files.size * (entry.cache_share or 0)))
+        # The reference keeps a cache of its own, beside that of the backend which it checks.
+        caches = 2 if name == REFERENCE and not entry.path else 1
+        self._files = dataclasses.replace(
+            files, reserve=round(files.size * caches * (entry.cache_share or 0))
+        )
         self._model_path = store.path(self._files, Path(path).name)
         limits = Limits.of(model, entry.emulated or runtime.generates)
+        self._use = Use(job.request.model(path), runtime, job.catalog)
+        self._is_timed = name != REFERENCE and not name.endswith(QUESTIONS)
         # A runtime's own program cannot be told how long to run, so the host starts it again and again.
-        self._minimum_ms = 0 if name == REFERENCE or runtime.command else math.ceil(limits.duration * 1000)
+        self._minimum_ms = math.ceil(limits.duration * 1000) if self._is_timed and not runtime.command else 0
         self._timeout_ms = math.ceil(limits.timeout * 1000) + self._minimum_ms
-        self._runs, self._warmup = (0, 0) if name == REFERENCE else (limits.runs, limits.warmup)
+        self._runs, self._warmup = (limits.runs, limits.warmup) if self._is_timed else (0, 0)
 
     def build(self, firmware: Build) -> Command:
         entry, runtime, feed, store = self._entry, self._runtime, self._feed, self._store
@@ -75,10 +91,12 @@ class CommandBuilder:
             bundles.append(script := self._script())
             verb, arguments = "execute", [[store.path(script, SCRIPT)]]
         elif runtime.generates:
-            verb, arguments = (
-                "generate",
-                loading + self._running() + generation_arguments(Task.of(self._model)),
+            task = (
+                generation_arguments(Task.of(self._model))
+                if self._is_timed
+                else question_arguments(self._questions())
             )
+            verb, arguments = "generate", loading + self._running() + task
         else:
             verb, arguments = "run", loading + self._running()
         return Command(
@@ -128,6 +146,11 @@ class CommandBuilder:
             lines.append(["--input", tensor.name, tensor.dtype, "x".join(map(str, shape)), path])
         return lines + [["--output", tensor.name] for tensor in self._graph.outputs]
 
+    def _questions(self) -> list[Question]:
+        """The timed runs answer the first question, unless their lengths are fixed."""
+        questions = self._use.questions(self._model)
+        return questions if self._name == REFERENCE or self._model.prefill else questions[1:]
+
     def _script(self) -> Bundle:
         feed, store = self._feed, self._store
         values: dict[str, object] = {
@@ -137,7 +160,14 @@ class CommandBuilder:
             "backend": self._entry.backend,
             "asked": bool(self._model.backends),
             "settings": self._settings(),
-            "runs": self._runs,
+            "runs": self._runs or 1,
             "warmup": self._warmup,
         }
-        return script_bundle(self._runtime, self._job.catalog, Task.of(self._model), values)
+        model, use = self._model, self._use
+        render = partial(render_script, self._runtime, self._job.catalog, values=values)
+        if not self._is_timed:
+            return script_bundle([render(Task(each.prompt, None, each.decode)) for each in self._questions()])
+        # A command that takes no counts is started as often as the user asked.
+        runs = 1 if use.takes("runs") else model.runs or 1
+        warmup = 0 if use.takes("warmup") else model.warmup or 0
+        return script_bundle([render(Task.of(model))], runs, warmup)

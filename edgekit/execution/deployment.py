@@ -12,7 +12,7 @@ from edgekit.backends import Backend
 from edgekit.catalog.runtimes import Package
 from edgekit.checks.backend import check_backend
 from edgekit.errors import EdgekitError, Status, UsageError
-from edgekit.execution.command import REFERENCE, Command, CommandBuilder
+from edgekit.execution.command import QUESTIONS, REFERENCE, Command, CommandBuilder
 from edgekit.execution.job import Job
 from edgekit.execution.subjects import Subjects
 from edgekit.facts import Facts
@@ -20,6 +20,7 @@ from edgekit.findings import Finding, errors_first
 from edgekit.formats.blob import Blob
 from edgekit.manifest import Manifest, ManifestBackend, ManifestModel
 from edgekit.once import Once
+from edgekit.planning.language import has_other_reference
 from edgekit.runtimes.inventory import Library
 from edgekit.runtimes.libraries import LibrarySet
 from edgekit.store import Bundle, Store, runner_bundle
@@ -47,7 +48,8 @@ class Deployment:
         self._commands: list[Command] = []
         self.candidates: dict[str, list[Candidate]] = {}
         self.references: dict[str, Candidate] = {}
-        self._once = Once()
+        self.once = Once()
+        """For work that several backends of a model share."""
         self._subjects.expect(dict(self._sets_to_check(manifest)))
         for model in manifest.models:
             self._add_model(model, manifest)
@@ -95,7 +97,7 @@ class Deployment:
         runtime = self._job.catalog.runtime(entry.runtime)
         resolve = partial(self._job.libraries.resolve, entry, runtime, self._facts.platform, model.libs)
         try:
-            return self._once((model.name, entry.model, entry.backend), resolve)
+            return self.once((model.name, entry.model, entry.backend), resolve)
         except UsageError:
             raise
         except EdgekitError as problem:
@@ -105,11 +107,24 @@ class Deployment:
         self.candidates[model.name] = candidates = [
             self._prepare(model, entry, entry.backend) for entry in _wanted(model, manifest)
         ]
-        ready = [
-            each.entry
-            for each in candidates
-            if each.status == "passed" and not self._job.catalog.runtime(each.entry.runtime).is_reported
-        ]
+        ready = [each.entry for each in candidates if each.status == "passed"]
+        if not ready:
+            return
+        runtime = self._job.catalog.runtime(ready[0].runtime)
+        if runtime.generates:
+            self._add_questions(model, manifest, ready)
+        elif not runtime.command:
+            self._add_reference(model, manifest, ready)
+
+    def _add_questions(self, model: ManifestModel, manifest: Manifest, ready: list[ManifestBackend]) -> None:
+        """Runtimes put a prompt into the model's template differently, so each is compared with its own CPU."""
+        to_compare = [each for each in ready if has_other_reference(model, each)]
+        for entry in to_compare:
+            self._prepare(model, entry, entry.backend + QUESTIONS)
+        if to_compare and (cpu := manifest.backends_of(model).get(Backend.CPU)):
+            self.references[model.name] = self._prepare(model, replace(cpu, path=model.reference), REFERENCE)
+
+    def _add_reference(self, model: ManifestModel, manifest: Manifest, ready: list[ManifestBackend]) -> None:
         to_compare = [
             each
             for each in ready
@@ -117,6 +132,8 @@ class Deployment:
         ]
         standard = next((each for each in manifest.models if each.name == model.compared_with), model)
         cpu = manifest.backends_of(standard).get(Backend.CPU)
+        if cpu and self._job.catalog.runtime(cpu.runtime).command:  # it gives no tensors to compare with
+            cpu = manifest.backends_of(model).get(Backend.CPU)
         expected = self._job.expected(model)
         all_known = expected and len(expected.sample(0)[0]) == len(self._job.graph(model).outputs)
         if to_compare and not all_known and cpu:

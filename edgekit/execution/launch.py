@@ -25,7 +25,7 @@ from edgekit.transport.device import MAX_TEXT_BYTES
 
 _GRACE_SECONDS = 30  # the runner keeps its own time; this is for a device that has stopped answering
 _READING_SECONDS = 20
-_MAX_BYTES = {"answer.json": 1 << 20, "answer.txt": 1 << 20, "profile.json": 128 << 20}
+_MAX_BYTES = {"profile.json": 128 << 20}
 _MAX_OUTPUTS, _MAX_RANK = 4096, 16
 _MAX_ELEMENTS = 1 << 27
 

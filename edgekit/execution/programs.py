@@ -1,13 +1,13 @@
 """How the runner starts a runtime that is not behind its adapter table."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from edgekit import templates
 from edgekit.catalog import Catalog
 from edgekit.catalog.runtimes import Runtime
 from edgekit.formats.blob import Blob
-from edgekit.planning.language import Task
+from edgekit.planning.language import Question, Task
 from edgekit.store import Bundle
 
 SCRIPT = "command.sh"
@@ -17,13 +17,39 @@ def generation_arguments(task: Task) -> list[list[str]]:
     """For the runner's `generate`."""
     if task.prefill:
         return [["--set", "prefill", str(task.prefill), "--set", "decode", str(task.decode)]]
-    message = json.dumps({"role": "user", "content": [{"type": "text", "text": task.prompt}]})
-    return [["--set", "message", message, "--set", "max_output_tokens", str(task.decode)]]
+    return [["--set", "message", _message(task.prompt), "--set", "max_output_tokens", str(task.decode)]]
 
 
-def script_bundle(runtime: Runtime, catalog: Catalog, task: Task, values: Mapping[str, object]) -> Bundle:
-    """For the runner's `execute`: the catalog's command, with every value quoted for the shell."""
-    script = templates.render_command(
+def question_arguments(questions: Sequence[Question]) -> list[list[str]]:
+    """Makes the runner's `generate` answer each question once."""
+    return [
+        ["--set", f"question{place}", _message(each.prompt), "--set", f"limit{place}", str(each.decode)]
+        for place, each in enumerate(questions)
+    ]
+
+
+def scoring_request(texts: Iterable[tuple[str, str]]) -> bytes:
+    """The file from which the runner's `generate` reads the prompts and the answers that it scores."""
+    fields = (field for prompt, answer in texts for field in (_message(prompt), answer))
+    return b"".join(each.replace("\0", "\ufffd").encode(errors="replace") + b"\0" for each in fields)
+
+
+def render_script(runtime: Runtime, catalog: Catalog, task: Task, values: Mapping[str, object]) -> str:
+    """The catalog's command, with every value quoted for the shell."""
+    return templates.render_command(
         runtime.name, str(runtime.command), catalog.user_folders, **task._asdict(), **values
     )
-    return Bundle({SCRIPT: Blob.of(f"{script}\n".encode(errors="replace"))})
+
+
+def script_bundle(scripts: Sequence[str], runs: int = 1, warmup: int = 0) -> Bundle:
+    """For the runner's `execute`: the scripts in turn, each of them `warmup` and then `runs` times."""
+    if len(scripts) == 1 and (runs, warmup) == (1, 0):
+        files = {SCRIPT: scripts[0]}
+    else:
+        files = {f"step-{place}.sh": script for place, script in enumerate(scripts)}
+        files[SCRIPT] = templates.render("runtimes/steps.sh.j2", steps=list(files), runs=runs, warmup=warmup)
+    return Bundle({name: Blob.of(f"{text}\n".encode(errors="replace")) for name, text in files.items()})
+
+
+def _message(prompt: str) -> str:
+    return json.dumps({"role": "user", "content": [{"type": "text", "text": prompt}]})

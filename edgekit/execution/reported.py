@@ -4,10 +4,11 @@ import re
 
 from msgspec.structs import replace
 
+from edgekit.execution.answers import AnswerCheck
 from edgekit.execution.launch import Outcome
 from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
-from edgekit.findings import Finding, error, warning
+from edgekit.findings import Finding, warning
 from edgekit.formats.record import Record
 from edgekit.judging import reported, wording
 from edgekit.judging.failures import explain
@@ -18,8 +19,10 @@ from edgekit.results import Run
 
 
 def attempt_reported(session: Session, entry: ManifestBackend, run: Run, timer: Timer) -> Run:
-    job, model, backend = session.job, session.model, entry.backend
+    job, backend = session.job, entry.backend
     runtime, folder = job.catalog.runtime(entry.runtime), job.out.place(session.folder, backend)
+    check = AnswerCheck(session, entry)
+    timer.check_round = check.of_later_round
     outcome = timer.start()
     figures = reported.figures_in(outcome.record, outcome.log, runtime.report)
     software = runtime.evidence.emulated
@@ -46,27 +49,10 @@ def attempt_reported(session: Session, entry: ManifestBackend, run: Run, timer: 
     causes = [] if placed else explain(outcome.log, job.catalog.signatures)
     findings += [each for each in causes if each.code not in {told.code for told in verdicts}] + verdicts
 
-    text = _answer(session, outcome, runtime.report.end_mark)
-    accuracy = reported.judge_text(text, model.expect)
-    if accuracy.verdict == "wrong":
-        message = f"The answer on the {backend} lacks {accuracy.reference}."
-        findings.append(
-            error(
-                "wrong-output",
-                message,
-                "Compare with the cpu's, or allow more tokens with --decode.",
-                (text or "")[:500],
-            )
-        )
+    text, accuracy, doubts = check.of_first_round(outcome, placed)
+    findings += doubts
     run = replace(run, placement=placement, accuracy=accuracy, text=text)
     return (_with_load_times(session, outcome, run) if placed else run).concluded(findings)
-
-
-def _answer(session: Session, outcome: Outcome, end_mark: str) -> str | None:
-    if reply := session.launcher.read(outcome.folder, "answer.json"):
-        return reported.reply_text(reply)
-    text = session.launcher.read(outcome.folder, "answer.txt").decode(errors="replace")
-    return text.strip().removesuffix(end_mark).strip() or None
 
 
 def _with_load_times(session: Session, outcome: Outcome, run: Run) -> Run:

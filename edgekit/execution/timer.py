@@ -110,6 +110,7 @@ class Timer:
             if not self._is_whole(outcome):
                 self._failures += self._session.failure(outcome)
                 break
+            self._failures += self.check_round(outcome)
             whole, folder = whole.followed_by(self._round(outcome), time.monotonic() - began), outcome.folder
         if folder:
             self._read()

@@ -156,6 +156,12 @@ class Figure(Event, frozen=True, tag="figure"):
     value: str
 
 
+class Scores(Event, frozen=True, tag="scores"):
+    """The logarithm of the probability of each token of one text. A positive value stands for NaN."""
+
+    millionths: tuple[Integer, ...]
+
+
 class Span(Event, frozen=True, tag="span"):
     name: str
     type: Integer
@@ -221,6 +227,7 @@ _DECODER = msgspec.json.Decoder(
     | OffCpu
     | Cache
     | Figure
+    | Scores
     | Span
     | Load
     | Driver

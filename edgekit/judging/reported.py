@@ -5,6 +5,7 @@ import math
 import re
 import statistics
 from collections import defaultdict
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -14,9 +15,20 @@ from edgekit.catalog.runtimes import Evidence, Report
 from edgekit.formats import record as events
 from edgekit.formats.record import Record
 from edgekit.judging.measurements import latency
-from edgekit.results import Accuracy, Generation, Placement, Run, Verdict
+from edgekit.results import Generation, Placement, Run, Verdict
 
 Figures = dict[str, list[float]]
+_ANSWER_MARK = "@edgekit-section answer\n"
+
+
+class Answer(NamedTuple):
+    text: str
+    thoughts: str = ""
+    """What a reasoning model wrote before its answer, if the runtime keeps that apart."""
+
+    @property
+    def whole(self) -> str:
+        return self.thoughts + self.text
 
 
 class _Part(msgspec.Struct):
@@ -25,6 +37,7 @@ class _Part(msgspec.Struct):
 
 class _Reply(msgspec.Struct):
     content: list[_Part] | str = ""
+    channels: dict[str, str] = {}
 
 
 def figures_in(record: Record, log: str, report: Report) -> Figures:
@@ -70,21 +83,23 @@ def with_figures(run: Run, figures: Figures, log: str, report: Report) -> Run:
     )
 
 
-def reply_text(reply: bytes) -> str:
-    """Of a chat message in JSON."""
-    try:
-        content = msgspec.json.decode(reply.decode(errors="replace"), type=_Reply).content
-    except msgspec.DecodeError:
-        return ""
-    return content if isinstance(content, str) else "".join(part.text for part in content)
+def replies(lines: bytes) -> list[Answer]:
+    """Reads chat messages in JSON, one on each line. One that cannot be read is an empty answer."""
+    return [_reply(line.decode(errors="replace")) for line in lines.splitlines()]
 
 
-def judge_text(text: str | None, expected: str | None) -> Accuracy:
-    """The answer must hold the expected text, whatever its letter case and spacing."""
-    if expected is None:
-        return Accuracy("unchecked", "Nothing says what the answer should be.")
-    answer, wanted = (" ".join(each.casefold().split()) for each in (text or "", expected))
-    return Accuracy("agrees" if wanted in answer else "wrong", f"the expected text {expected!r}")
+def printed_answers(gathered: bytes, end_mark: str) -> list[Answer]:
+    """Reads the answers of a runtime's own program, as run.sh gathered them."""
+    texts = gathered.decode(errors="replace").split(_ANSWER_MARK)[1:]
+    return [Answer(text.strip().removesuffix(end_mark).strip()) for text in texts]
+
+
+def token_scores(record: Record) -> list[tuple[float, ...]]:
+    """For each text that the runner scored, the natural logarithm of each token's probability."""
+    return [
+        tuple(math.nan if each > 0 else each / 1e6 for each in event.millionths)
+        for event in record.all(events.Scores)
+    ]
 
 
 def placement_in_log(backend: Backend, log: str, evidence: Evidence) -> Placement:
@@ -115,6 +130,15 @@ def placement_in_log(backend: Backend, log: str, evidence: Evidence) -> Placemen
     if said := line(evidence.proven):
         return Placement("proven", evidence=said)
     return Placement("unknown", evidence="The runtime gave no evidence either way.")
+
+
+def _reply(line: str) -> Answer:
+    try:
+        reply = msgspec.json.decode(line, type=_Reply)
+    except msgspec.DecodeError:
+        return Answer("")
+    text = reply.content if isinstance(reply.content, str) else "".join(part.text for part in reply.content)
+    return Answer(text, "".join(reply.channels.values()))
 
 
 def _names(pattern: str | None, log: str) -> tuple[str, ...]:

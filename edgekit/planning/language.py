@@ -1,19 +1,37 @@
 """What a language model is asked to do."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from edgekit.backends import OptionValue
+from edgekit.backends import Backend, OptionValue
 from edgekit.catalog.runtimes import Runtime
 from edgekit.errors import UsageError, suggest
 from edgekit.formats.documents import Place
+from edgekit.manifest import ManifestBackend
 from edgekit.spec import ALL_BACKENDS, ModelSpec, Settings
 
 DEFAULT_PROMPT = "Write a few sentences about the sea."
 DEFAULT_DECODE = 64
 _PART_OPTION = "_backend"
+
+
+class Question(NamedTuple):
+    """A prompt whose answer is compared with the CPU's."""
+
+    prompt: str
+    decode: int = 20
+    fact: str | None = None
+    """A word that a right answer holds, however it is worded."""
+
+
+SIMPLE_QUESTIONS = (
+    Question("What is the capital of France?", fact="paris"),
+    Question("What is the opposite of hot?", fact="cold"),
+    Question("Which day comes after Monday?", fact="tuesday"),
+    Question("What color is a ripe banana?", fact="yellow"),
+    Question("Which planet do we live on?", fact="earth"),
+)
 
 
 class Task(NamedTuple):
@@ -30,14 +48,20 @@ class Task(NamedTuple):
             raise UsageError(message, "Give either --prompt and --expect, or --prefill.")
         return cls(settings.prompt or DEFAULT_PROMPT, settings.prefill, settings.decode or DEFAULT_DECODE)
 
+    @property
+    def questions(self) -> list[Question]:
+        """The task's own prompt comes first. With fixed lengths, the default prompt stands in for it."""
+        return [Question(self.prompt, DEFAULT_DECODE if self.prefill else self.decode), *SIMPLE_QUESTIONS]
 
-def check_language(layer: Settings, runtimes: Sequence[Runtime], place: Place) -> None:
-    for key in ("prompt", "expect", "prefill", "decode"):
-        value = getattr(layer, key)
-        if value is not None and not any(runtime.is_reported for runtime in runtimes):
-            fix = "For known outputs, use --expected FILE." if key == "expect" else "Remove it."
-            raise UsageError(f"{place(key)}: this is for language models.", fix)
-        if isinstance(value, str) and not value.strip():
+
+def has_other_reference(settings: Settings, entry: ManifestBackend) -> bool:
+    """Whether the backend's answers are compared with those of another run."""
+    return entry.backend != Backend.CPU or settings.reference not in (None, entry.path)
+
+
+def check_language(layer: Settings, place: Place) -> None:
+    for key, text in (("prompt", layer.prompt), ("expect", layer.expect)):
+        if text is not None and not text.strip():
             raise UsageError(f"{place(key)}: the text is empty.", "Give some, or remove it.")
     Task.of(layer)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import partial, reduce
 from itertools import product
 
 from msgspec.structs import replace
@@ -16,13 +16,14 @@ from edgekit.formats.model import Graph, Model
 from edgekit.manifest import Manifest
 from edgekit.planning.cpus import read_cpus
 from edgekit.planning.gates import check_limits
+from edgekit.planning.honoured import Use, check_honoured
 from edgekit.planning.inputs import dimension_names
 from edgekit.planning.language import check_language, with_parts_as_options
 from edgekit.planning.options import buffer_type, check_options
 from edgekit.planning.request import Request
 from edgekit.probing.soc import named
 from edgekit.selectors import Selector
-from edgekit.spec import Settings, Spec, by_name
+from edgekit.spec import ModelSpec, Settings, Spec, by_name
 
 
 def check_spec(request: Request, place: Place) -> None:
@@ -68,6 +69,33 @@ def check_spec(request: Request, place: Place) -> None:
     requested += [each for model in request.specs for backends in model.parts.values() for each in backends]
     for layer, where, scope in layers:
         _check_layer(request, layer, where, [file for name in scope for file in files[name]], requested)
+    for layer, where, scope in layers:
+        models = [each for each in request.specs if str(each.name) in scope]
+        uses = [use for each in models for use in _uses(request, each, files[str(each.name)], layer)]
+        check_honoured(layer, uses, where)
+    for index, model in enumerate(request.specs):
+        if model.parts:
+            parts = Settings(signature=next(iter(model.parts)))
+            uses = [(use, parts) for use, _ in _uses(request, model, files[names[index]], model)]
+            check_honoured(parts, uses, lambda *_: place("models", index, "parts"))  # noqa: B023
+
+
+def _uses(
+    request: Request, model: ModelSpec, files: list[Model], layer: Settings
+) -> list[tuple[Use, Settings]]:
+    """Each way in which the model can run under the layer: with no override, and with each that is for it."""
+    spec = request.source
+    assert isinstance(spec, Spec)
+    overrides: list[Settings] = [
+        each for each in spec.overrides if not each.models or model.name in each.models
+    ]
+    choices = [each for each in overrides if each is layer] or [Settings(), *overrides]
+    settled = [reduce(Settings.overlaid, (spec, model, each, request.flags), Settings()) for each in choices]
+    return [
+        (Use(file, request.catalog.runtime_for(file, name), request.catalog), settings)
+        for settings in settled
+        for file, name in product(files, settings.runtimes or [None])
+    ]
 
 
 def check_manifest(request: Request, place: Place) -> None:
@@ -104,6 +132,18 @@ def check_manifest(request: Request, place: Place) -> None:
     _check_layer(
         request, request.flags, _flag, [request.model(model.path) for model in manifest.models], planned
     )
+    # Planning copies a setting from the top of a spec to every model, so they are all judged together.
+    models = {model.name: model for model in manifest.models}
+    uses = [
+        (
+            Use(request.model(model.path), request.catalog.runtime(name), request.catalog),
+            model.overlaid(request.flags),
+        )
+        for model, name in ((models[entry.model], entry.runtime) for entry in manifest.backends)
+    ]
+    for index, model in enumerate(manifest.models):
+        check_honoured(model, uses, partial(place, "models", index))
+    check_honoured(request.flags, uses, _flag)
 
 
 def _check_names(names: list[str], place: Place) -> None:
@@ -125,7 +165,7 @@ def _check_layer(
         _at(place("runtime"), partial(catalog.runtime_for, model, name))
     runtimes = _runtimes_in_use(request, models)
     check_options(layer.options, runtimes, requested, partial(place, "options"))
-    check_language(layer, runtimes, place)
+    check_language(layer, place)
     check_limits(layer, runtimes, place)
     if layer.cpus is not None:
         _at(place("cpus"), partial(read_cpus, layer.cpus))
@@ -147,10 +187,6 @@ def _check_layer(
             raise UsageError(message, "Give one of that format, or give known outputs with --expected.")
     if layer.buffer_type:
         _at(place("buffer_type"), partial(buffer_type, layer.buffer_type))
-        if not any(each.capabilities(Backend.CPU).has("buffer_types", True) for each in runtimes):
-            raise UsageError(
-                f"{place('buffer_type')}: {runtimes[0].title} has no buffer types.", "Remove it."
-            )
     for key, kind, names, known in _names_to_check(layer, graphs):
         for name in names:
             if name not in known and not re.fullmatch(r"#\d+", name):

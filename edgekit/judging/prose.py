@@ -1,0 +1,80 @@
+"""Recognises loops and garbage in a language model's answer, without knowing how likely the answer is."""
+
+import os
+import re
+import unicodedata
+
+_JUDGED_CHARACTERS = 4000
+_REPETITION = re.compile(r"(.{1,200}?)\1{2,}")
+_SHORTEST_LOOP, _LONG_LOOP = 8, 120
+# Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_SCRIPT_FAMILIES = {"HIRAGANA": "CJK", "KATAKANA": "CJK"}
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def holds(text: str, wanted: str) -> bool:
+    """Whether the text contains the wanted one, whatever the letter case and spacing."""
+    return " ".join(wanted.casefold().split()) in " ".join(text.casefold().split())
+
+
+def shared_words(one: str, other: str) -> float:
+    """The share of the shorter text's distinct words that the longer text has too."""
+    ours, theirs = set(words(one)), set(words(other))
+    return len(ours & theirs) / max(1, min(len(ours), len(theirs)))
+
+
+def loop_in(text: str) -> str | None:
+    """The piece that the text repeats three or more times in a row, if that fills much of it."""
+    text = " ".join(text[-_JUDGED_CHARACTERS:].split()) + " "
+    least = max(_SHORTEST_LOOP, min(len(text) // 2, _LONG_LOOP))
+    return next((found[1] for found in _REPETITION.finditer(text) if len(found[0]) >= least), None)
+
+
+def has_broken_characters(text: str, model: str = "") -> bool:
+    """One broken character is allowed, because an answer may be cut off in the middle of one."""
+    return _broken(text) > 2 * _broken(model) + 1
+
+
+def garbage_in(text: str, model: str, context: str) -> str | None:
+    """Says what makes the text garbage, as the end of a sentence about it.
+
+    `model` is a sound answer to the same prompt. `context` is more sound text, such as the prompts.
+    """
+    if has_broken_characters(text, model):
+        return "has characters that are not text"
+    # An answer can start well and break later, so only the part that differs is judged.
+    start = len(os.path.commonprefix([text, model]))  # noqa: RUF071  (these are not paths)
+    own, sound = text[start:][-_JUDGED_CHARACTERS:], f"{model} {context}"
+    visible = "".join(own.split())
+    if len(visible) >= 12 and _letter_share(visible) < 0.4 * _letter_share("".join(model.split())):
+        return "is mostly symbols"
+    usual, scripts = set(_scripts(sound)), _scripts(own)
+    if sum(each not in usual for each in scripts) >= max(4, len(scripts) / 8):
+        return "changes to another script"
+    known, used = set(words(sound)), words(own)
+    is_long_enough = len(used) >= 16 or (len(used) >= 4 and not start and len(words(model)) >= 4)
+    if is_long_enough and sum(each in known for each in used) < len(used) / 10:
+        return "is made of unrelated words"
+    return None
+
+
+def _broken(text: str) -> int:
+    return sum(
+        each == "\ufffd" or (unicodedata.category(each) in ("Cc", "Co") and not each.isspace())
+        for each in text[-_JUDGED_CHARACTERS:]
+    )
+
+
+def _letter_share(text: str) -> float:
+    return sum(unicodedata.category(each)[0] in "LMN" for each in text) / max(1, len(text))
+
+
+def _scripts(text: str) -> list[str]:
+    """The script of each letter, which is the first word of its name in Unicode."""
+    names = (unicodedata.name(each, "").partition(" ")[0] for each in text if each.isalpha())
+    return [_SCRIPT_FAMILIES.get(name, name) for name in names]

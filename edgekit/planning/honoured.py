@@ -1,0 +1,190 @@
+"""Refuses a setting that a runtime cannot honour, because ignoring it could pass a check that was never made."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from edgekit import templates
+from edgekit.backends import Backend
+from edgekit.catalog import Catalog
+from edgekit.catalog.runtimes import Runtime
+from edgekit.errors import UsageError
+from edgekit.formats.documents import Place
+from edgekit.formats.model import NO_GRAPH, Model
+from edgekit.planning.language import Question, Task
+from edgekit.spec import Settings
+
+
+@dataclass(frozen=True)
+class Use:
+    """One model on one runtime."""
+
+    model: Model
+    runtime: Runtime
+    catalog: Catalog
+
+    def honours(self, key: str) -> bool:
+        return not _RULES[key].objection(self)
+
+    def takes(self, value: str) -> bool:
+        """Whether a value of a command's template reaches the runtime. An adapter takes them all."""
+        return not self.runtime.command or value in self._template.values
+
+    @property
+    def may_answer(self) -> bool:
+        """A language model's program may write answer.txt without the command naming that file."""
+        return (self.runtime.generates and self.takes("prompt")) or "answer.txt" in self._template.text
+
+    def questions(self, settings: Settings) -> list[Question]:
+        """What the runtime is asked on the CPU. A command with a prompt of its own can answer only that."""
+        questions = Task.of(settings).questions
+        return questions if self.takes("prompt") else questions[:1]
+
+    @cached_property
+    def _template(self) -> templates.Usage:
+        return templates.usage(self.runtime.name, self.runtime.command or "", self.catalog.user_folders)
+
+
+Objection = Callable[[Use], str | None]
+"""Says why the setting cannot be honoured, or returns None if it can."""
+
+
+class _Rule(NamedTuple):
+    objection: Objection
+    binds: Literal["tensor", "language", "all"] | None = None
+    """The kind of model that must honour it. Any other setting may pass a model by, if another honours it."""
+    fix: str = "Remove it, or give it only to the models that it is for."
+
+
+def _no_tensors(use: Use) -> str | None:
+    if use.runtime.generates:
+        return f"{use.runtime.title} runs language models, which give no tensors"
+    if use.runtime.command:
+        return f"{use.runtime.title} runs a command of its own, whose tensors edgekit does not see"
+    return None
+
+
+def _unread(use: Use) -> str | None:
+    is_unread = use.model.graphs == (NO_GRAPH,)
+    return f"edgekit cannot read the tensors of a .{use.model.format} model" if is_unread else None
+
+
+def _no_graph(use: Use) -> str | None:
+    return _no_tensors(use) or _unread(use)
+
+
+def _unused(*values: str) -> Objection:
+    def objection(use: Use) -> str | None:
+        is_used = any(map(use.takes, values))
+        return None if is_used else f"the command of {use.runtime.title} never uses `{values[0]}`"
+
+    return objection
+
+
+def _no_inputs(use: Use) -> str | None:
+    return _no_tensors(use) if use.runtime.generates else _unread(use) or _unused("inputs")(use)
+
+
+def _no_dims(use: Use) -> str | None:
+    return None if use.runtime.dim_prefix and use.takes("settings") else _no_inputs(use)
+
+
+def _no_reference(use: Use) -> str | None:
+    """The reference of a model that was compiled for an NPU is also what the other backends run."""
+    if use.model.precompiled:
+        return None
+    return _no_answer(use) if use.runtime.generates else _no_tensors(use)
+
+
+def _no_profile(use: Use) -> str | None:
+    if use.runtime.is_reported or use.runtime.capabilities(Backend.CPU).has("profiling", False):
+        return f"{use.runtime.title} gives no times for single operators"
+    return None
+
+
+def _no_buffers(use: Use) -> str | None:
+    has_them = use.runtime.capabilities(Backend.CPU).has("buffer_types", True) and use.takes("settings")
+    return None if has_them else f"{use.runtime.title} has no buffer types"
+
+
+def _no_text(use: Use) -> str | None:
+    return None if use.runtime.is_reported else "this is for language models"
+
+
+def _no_task(value: str) -> Objection:
+    return lambda use: _no_text(use) or _unused(value)(use)
+
+
+def _no_answer(use: Use) -> str | None:
+    lacking = None if use.may_answer else f"the command of {use.runtime.title} never writes answer.txt"
+    return _no_text(use) or lacking
+
+
+def _no_figure(*choices: set[str]) -> Objection:
+    """A command gives a figure if its patterns name all the groups of one of the choices."""
+
+    def objection(use: Use) -> str | None:
+        if not use.runtime.command or any(each <= use.runtime.report.figure_names for each in choices):
+            return None
+        return f"no pattern under `report.figures` of {use.runtime.title} gives `{min(choices[0])}`"
+
+    return objection
+
+
+def _no_latency(use: Use) -> str | None:
+    return _no_tensors(use) if use.runtime.generates else _no_figure({"latency_ms"})(use)
+
+
+_RATES = {"prefill_tokens", "prefill_tokens_per_s", "decode_tokens_per_s"}
+_RULES = {
+    "inputs": _Rule(_no_inputs, "tensor"),
+    "dims": _Rule(_no_dims, "tensor"),
+    "signature": _Rule(_no_graph, "tensor"),
+    "reference": _Rule(_no_reference, "all"),
+    "expected": _Rule(_no_graph, "tensor"),
+    "min_psnr": _Rule(_no_tensors, "tensor"),
+    "tolerance": _Rule(_no_tensors, "tensor"),
+    "diagnose": _Rule(_no_graph),
+    "profile": _Rule(_no_profile),
+    "buffer_type": _Rule(_no_buffers),
+    "options": _Rule(_unused("settings")),
+    "prompt": _Rule(_no_task("prompt"), "language"),
+    "prefill": _Rule(_no_task("prefill"), "language"),
+    "decode": _Rule(_no_task("decode"), "language"),
+    "expect": _Rule(_no_answer, "language", "Remove it. For known outputs, use --expected FILE."),
+}
+_LIMITS = {
+    "p50_ms": _Rule(_no_latency, "tensor"),
+    "p90_ms": _Rule(_no_latency, "tensor"),
+    "p99_ms": _Rule(_no_latency, "tensor"),
+    "psnr_db": _Rule(_no_tensors, "tensor"),
+    "cosine": _Rule(_no_tensors, "tensor"),
+    "load_ms": _Rule(_no_figure({"load_ms"}), "all"),
+    "first_token_ms": _Rule(_no_figure({"first_token_ms"}, _RATES), "language"),
+    "prefill_tokens_per_s": _Rule(_no_figure({"prefill_tokens_per_s"}), "language"),
+    "decode_tokens_per_s": _Rule(_no_figure({"decode_tokens_per_s"}), "language"),
+}
+
+
+def check_honoured(layer: Settings, uses: Sequence[tuple[Use, Settings]], place: Place) -> None:
+    """`uses` are the models that the layer is for, each with its settings once all layers are applied."""
+    for keys, rule in _given(layer).items():
+        # A model for which a later layer turns the setting off does not count.
+        concerned = [use for use, settled in uses if keys in _given(settled)]
+        objections = [(use, reason) for use in concerned if (reason := rule.objection(use))]
+        for use, reason in objections:
+            kind = "language" if use.runtime.generates else "tensor"
+            if rule.binds in (kind, "all") or len(objections) == len(concerned):
+                raise UsageError(f"{place(*keys)}: {reason}.", rule.fix)
+
+
+def _given(settings: Settings) -> dict[tuple[str, ...], _Rule]:
+    """The rules for the settings that ask for something, by their keys. Turning a thing off asks for nothing."""
+    asked: dict[tuple[str, ...], _Rule] = {
+        (key,): rule
+        for key, rule in _RULES.items()
+        if (value := getattr(settings, key)) is not False and value not in (None, (), {})
+    }
+    limits = settings.limits.given if settings.limits else {}
+    return asked | {("limits", name): rule for name, rule in _LIMITS.items() if name in limits}
