@@ -1,13 +1,26 @@
 """Comparing saved results."""
 
+import contextlib
+from functools import cache
 from pathlib import Path
 
+from edgekit.api import folders
 from edgekit.api.arguments import File
 from edgekit.api.settings import settings_in
 from edgekit.errors import UsageError
-from edgekit.judging.comparison import compare_reports, compare_runs
-from edgekit.results import Results
-from edgekit.saved import read_results
+from edgekit.execution.job import model_files
+from edgekit.execution.provenance import model_sha256
+from edgekit.execution.saved_tensors import SavedTensors, tensors_of
+from edgekit.formats.blob import Blob
+from edgekit.formats.model import NO_GRAPH, Graph
+from edgekit.formats.model_file import read_model
+from edgekit.judging.comparison import Comparers, compare_reports, compare_runs
+from edgekit.judging.drift import rule_for
+from edgekit.judging.likeness import settings_of
+from edgekit.judging.movement import OutputComparer
+from edgekit.manifest import ManifestModel
+from edgekit.results import DeviceResult, Results, Run
+from edgekit.saved import read_results, results_file
 from edgekit.spec import Limits
 
 _FIX = "Give two results of `edgekit deploy`, or two reports of `edgekit probe --json`."
@@ -20,7 +33,7 @@ def compare(
     limits = Limits.of(settings_in({"floor": floor, "floor_ms": floor_ms}))
     before, after = _read(old, "old"), _read(new, "new")
     if _has_runs(before) and (_has_runs(after) or after.status != "passed"):
-        return compare_runs(before, after, limits)
+        return compare_runs(before, after, limits, _comparers(old, before, new, after))
     if _has_runs(before) or _has_runs(after):
         raise UsageError(f"Only the {'old' if _has_runs(before) else 'new'} results have runs.", _FIX)
     return compare_reports(before, after)
@@ -31,6 +44,42 @@ def _read(given: File | Results, which: str) -> Results:
     if not results.devices:
         raise UsageError(f"The {which} results have no device.", _FIX)
     return results
+
+
+def _comparers(old: File | Results, before: Results, new: File | Results, after: Results) -> Comparers:
+    old_files, new_files = _files(old), _files(new)
+    if before != after:
+        # A file that both name holds the later values, and without a hash nothing would show that.
+        shared = {path.resolve() for each in tensors_of(after) if (path := new_files.path(each))}
+        for each in tensors_of(before):
+            if not each.sha256 and (path := old_files.path(each)) and path.resolve() in shared:
+                old_files.paths[str(each.path)] = None
+    homes = folders.remembered() if isinstance(new, Results) else [results_file(Path(new)).resolve().parent]
+
+    @cache
+    def graph(path: str, signature: str | None, sha256: str | None) -> Graph:
+        """The model says what its outputs mean, if it is still where it was and has not changed."""
+        for home in homes:
+            with contextlib.suppress(UsageError):
+                model = read_model(home / path)
+                if model_sha256(map(Blob.lasting, model_files(model).values())) == sha256:
+                    return model.graph(signature)
+        return NO_GRAPH
+
+    def comparer(device: DeviceResult, run: Run) -> OutputComparer:
+        model = settings_of(device, run)
+        known = NO_GRAPH
+        if isinstance(model, ManifestModel) and run.outputs:
+            known = graph(model.path, model.signature, run.model_sha256)
+        return OutputComparer(old_files, new_files, rule_for(run, model), known)
+
+    return comparer
+
+
+def _files(given: File | Results) -> SavedTensors:
+    if isinstance(given, Results):
+        return SavedTensors.found_in(folders.remembered(), given)
+    return SavedTensors.beside(Path(given))
 
 
 def _has_runs(results: Results) -> bool:

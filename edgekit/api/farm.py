@@ -1,20 +1,26 @@
 """A job on many hosts."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
+from edgekit.api import folders
 from edgekit.api.arguments import Context, File, Files, listed, paths
+from edgekit.api.baselines import named_baselines
 from edgekit.api.recording import Recording
 from edgekit.api.settings import settings_in
 from edgekit.deadline import TICK
 from edgekit.errors import UsageError
 from edgekit.execution.folder import OutFolder
+from edgekit.execution.saved_tensors import SavedTensors
 from edgekit.findings import error
 from edgekit.formats.blob import Blob
+from edgekit.judging.coverage import Scope, missing_kinds, missing_models, with_gaps
 from edgekit.judging.skips import all_skipped
+from edgekit.planning.baselines import baselines_in_force
 from edgekit.planning.inputs import Inputs
 from edgekit.planning.planner import portable_models
 from edgekit.planning.targets import read_request
@@ -55,10 +61,19 @@ def farm(
     input raises UsageError; whatever goes wrong on a host is in the results.
     """
     folder = OutFolder(Path(out))
-    with Recording(folder) as recording:
+    with (
+        Recording(folder) as recording,
+        tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch,
+    ):
         context, rack = Context(arguments, ARGUMENTS), read_hosts(Path(hosts))
-        cargo = _packed(
-            paths(target), pytest is not None, paths(send), settings_in(arguments), context, folder
+        cargo, baselines = _packed(
+            paths(target),
+            pytest is not None,
+            paths(send),
+            settings_in(arguments),
+            context,
+            folder,
+            Path(scratch),
         )
         catalog, blobs = tuple(map(cargo.add, context.catalog.user_folders)), cargo.blobs()
         flags = [
@@ -83,7 +98,15 @@ def farm(
             for device in merged([Results.of([]), *_parts(visits)]).devices or ():
                 recording.add(device)
             raise
-        return recording.finish(merged([*_parts(visits), *_gaps(visits, order.serials)]))
+        parts = _parts(visits)
+        baselines = baselines if pytest is None else named_baselines(parts, folder.root)
+        scope = Scope(not order.serials, context.fleet.scope.selectors)
+        gaps = [
+            *missing_kinds(baselines, (each for visit in visits for each in visit.phones), scope),
+            *missing_models(baselines, (each for part in parts for each in part.devices or ())),
+        ]
+        folders.remember(folder.root)
+        return recording.finish(with_gaps(merged([*parts, *_gaps(visits, order.serials)]), gaps))
 
 
 def _packed(
@@ -93,9 +116,10 @@ def _packed(
     settings: Settings,
     context: Context,
     out: OutFolder,
-) -> Cargo:
-    """Whatever can be seen to be wrong is refused here, once, and not by every host."""
-    cargo = Cargo()
+    scratch: Path,
+) -> tuple[Cargo, list[Results]]:
+    """Returns what to send, and the target's baselines. Bad input is refused here, once, and not by every host."""
+    cargo, baselines = Cargo(), []
     if are_tests:
         if targets or settings != Settings():
             raise UsageError("Tests cannot go with a target or its settings.", "Give those in the tests.")
@@ -108,7 +132,12 @@ def _packed(
         for model in portable_models(request):
             Inputs(request.model(model.path).graph(model.signature), model)
         cargo.add_request(request)
-    return cargo
+        for name in baselines_in_force(request):
+            baselines.append(baseline := request.baseline(name))
+            files = SavedTensors.beside(Path(name))
+            files.protect(baseline, out.root, scratch)
+            cargo.add_baseline(Path(name), baseline, files)
+    return cargo, baselines
 
 
 def _run_all(visits: list[HostVisit], blobs: dict[str, Blob]) -> None:

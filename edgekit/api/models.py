@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from msgspec.structs import replace
 
+from edgekit.api import folders
 from edgekit.api.arguments import Context, File, Files, LeaseArguments, paths
 from edgekit.api.recording import Recording
 from edgekit.api.settings import RunArguments, settings_in
@@ -24,7 +25,9 @@ from edgekit.facts import Facts
 from edgekit.findings import Finding, info
 from edgekit.fleet.visit import Visit
 from edgekit.formats import documents, hashes
+from edgekit.judging.coverage import missing_kinds, missing_models, with_gaps
 from edgekit.planning.backends import application_findings
+from edgekit.planning.baselines import baselines_in_force
 from edgekit.planning.inputs import Inputs
 from edgekit.planning.planner import plan_manifest, portable_models
 from edgekit.planning.targets import read_request
@@ -70,7 +73,11 @@ def plan(
                 findings, works = [*(entry.refusal for entry in wanted), *findings], False
             if any(entry.available and entry.backend == Backend.NPU for entry in wanted):
                 doubts = check_model(request.model(model.path), facts.soc, context.catalog.socs)
-                findings += [replace(each, severity="warning") for each in doubts]
+                has_other = any(entry.available and entry.backend != Backend.NPU for entry in wanted)
+                if has_other or model.checks is False:
+                    doubts = [replace(each, severity="warning") for each in doubts]
+                findings += doubts
+                works = works and all(each.severity != "error" for each in doubts)
         result = DeviceResult(name, "passed" if works else "failed", tuple(findings), facts=facts)
         return with_manifest(result, manifest, request, folder)
 
@@ -154,4 +161,9 @@ def deploy_with(
             return works[name].do(device, facts)
 
         results = fleet.visit(work, leased=True)
+        baselines, devices = list(map(request.baseline, baselines_in_force(request))), results.devices or ()
+        if not held:  # Whoever holds one device of several answers for the others.
+            results = with_gaps(results, missing_kinds(baselines, devices, fleet.scope))
+        results = with_gaps(results, missing_models(baselines, devices))
+        folders.remember(folder.root)
         return recording.finish(replace(results, findings=(*notes, *results.findings, *packages.notices)))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from edgekit.api import folders
 from edgekit.api.arguments import File, listed
 from edgekit.errors import UsageError
 from edgekit.execution.folder import OutFolder
@@ -29,6 +30,7 @@ def report(results: Results | File | Iterable[Results | File], *, out: File = DE
     whole = merged(parts)
     for name, data in files.render(whole).items():
         folder.write(folder.root / name, data)
+    folders.remember(folder.root)
     return whole
 
 

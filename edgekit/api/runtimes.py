@@ -57,16 +57,28 @@ def fetch_runtime(
         for each in runtime.packages
         if each.platform in platforms and (not wanted or wanted & set(each.backends))
     ]
+    for platform in platforms:
+        offered = {backend for each in packages if each.platform == platform for backend in each.backends}
+        if not offered or wanted - offered:
+            which = f" for the {' or the '.join(sorted(wanted - offered))}" if wanted else ""
+            message = f"{runtime.title} has nothing to fetch{which} on {platform}."
+            raise UsageError(
+                message, "Give its libraries with --libs; `edgekit runtimes list` shows the packages."
+            )
     cache = PackageCache(Deadline(), progress or Progress(), accept_licenses)
-    findings = []
-    statuses: list[Status] = []
+    problems = []
     for package in packages:
         try:
             cache.fetch(package)
         except EdgekitError as problem:
-            declined = problem.finding.code == "license-required"
-            findings.append(replace(problem.finding, severity="warning") if declined else problem.finding)
-            statuses.append("passed" if declined else problem.status)
+            problems.append(problem)
+    findings = []
+    statuses: list[Status] = []
+    for failure in problems:
+        # Declining one vendor's licence is a choice, unless it leaves nothing at all.
+        is_choice = failure.finding.code == "license-required" and len(problems) < len(packages)
+        findings.append(replace(failure.finding, severity="warning") if is_choice else failure.finding)
+        statuses.append("passed" if is_choice else failure.status)
     return Results(
         1,
         worst(statuses),

@@ -43,6 +43,7 @@ class ValidateArguments(LeaseArguments, total=False):
     runs: int | None
     timeout: float | None
     checks: bool | None
+    allow_unchecked: bool | None
 
 
 def validate(
@@ -77,6 +78,10 @@ def validate(
         runtime = _runtime(context.catalog, settings, file)
         if file and file.graphs:
             read_request([file.path], replace(settings, runtime=runtime and runtime.name), context.catalog)
+        if settings.reference and not (file and file.graphs):
+            raise UsageError(
+                "--reference has no model to be the reference of.", "Give one that can run with --model."
+            )
         if bundle and Path(bundle).is_dir():
             raise UsageError(f"{bundle} is a folder.", "Give --bundle the name of a zip file to write.")
         if (bundle_models or bundle_libs) and not bundle:

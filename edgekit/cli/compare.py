@@ -15,7 +15,7 @@ def compare(old: str, new: str, floor: float | None, floor_ms: float | None, as_
     """Find regressions, or what a firmware update changed.
 
     OLD and NEW are two results of `deploy`, or two capability reports. The exit status is 1 for a regression,
-    and 4 for what cannot be told apart or has no match.
+    and 4 for what cannot be told apart, has no match or is missing from NEW.
 
     \b
       edgekit compare last-night/results.json edgekit-out --floor 10%

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from edgekit.execution.saved_tensors import SavedTensors
 from edgekit.execution.session import Session
 from edgekit.execution.software import marked_if_software, possible_drivers
 from edgekit.execution.timer import Timer
 from edgekit.facts import Facts
+from edgekit.judging.agreement.meaning import is_padding_mask
 from edgekit.judging.baseline import Baseline, Intent, Kind
-from edgekit.judging.gates import is_open, with_gates
+from edgekit.judging.drift import judge_drift, rule_for
+from edgekit.judging.gates import is_open, with_drift, with_gates
 from edgekit.judging.limits import judge_limits
+from edgekit.judging.movement import OutputComparer
 from edgekit.planning.gates import limits_for
 from edgekit.probing.drivers import probe_drivers
 from edgekit.results import Run
@@ -20,6 +24,25 @@ _SPARE_ROUNDS = 6
 
 
 def measured_and_gated(session: Session, attempt: Run, timer: Timer, earlier: Sequence[Run]) -> Run:
+    """The outputs are held to the baseline's once, at the end, because more rounds do not change them."""
+    run = _measured(session, attempt, timer, earlier)
+    job, model = session.job, session.model
+    if not model.baseline or run.status not in ("passed", "inconclusive"):
+        return run
+    inputs = job.inputs(model)
+    is_padded = any(is_padding_mask(each.name) for each in inputs.graph.inputs)
+    comparer = OutputComparer(
+        job.baseline_files(model.baseline),
+        SavedTensors(job.out.root),
+        rule_for(run, model),
+        job.graph(model, session.deployment.manifest.backends_of(model)[run.backend].path),
+        lambda sample: inputs.arrays(sample) if is_padded else {},
+    )
+    olds = _baseline(session, model.baseline).counterparts(run)
+    return with_drift(run, judge_drift(run, model, olds, comparer))
+
+
+def _measured(session: Session, attempt: Run, timer: Timer, earlier: Sequence[Run]) -> Run:
     """One process can be slow by chance, so a speed gate that does not pass is measured again in new ones."""
     limits, model = session.limits, session.model
     if (model.limits or model.baseline) and (drivers := possible_drivers(attempt)):
@@ -46,7 +69,11 @@ def gated(session: Session, run: Run, earlier: Sequence[Run]) -> Run:
     limits = limits_for(model, job.catalog.runtime(run.runtime)) if run.selected else {}
     gates = judge_limits(run, limits, earlier)
     if model.baseline:
-        manifest = session.deployment.manifest
-        baseline = Baseline(job.request.baseline(model.baseline), Kind.of(manifest.device), session.limits)
-        gates += baseline.judge(run, earlier, Intent.of(manifest, model))
+        intent = Intent.of(session.deployment.manifest, model)
+        gates += _baseline(session, model.baseline).judge(run, earlier, intent)
     return with_gates(run, gates)
+
+
+def _baseline(session: Session, path: str) -> Baseline:
+    kind = Kind.of(session.deployment.manifest.device)
+    return Baseline(session.job.request.baseline(path), kind, session.limits, session.model)

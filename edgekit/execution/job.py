@@ -6,11 +6,13 @@ from pathlib import Path
 from edgekit.deadline import Deadline
 from edgekit.execution.feeds import Feed, keep_expected, pair_up, write_feed
 from edgekit.execution.folder import OutFolder
+from edgekit.execution.saved_tensors import SavedTensors, tensors_of
 from edgekit.formats.blob import Blob
-from edgekit.formats.model import Graph
+from edgekit.formats.model import Graph, Model
 from edgekit.formats.tensors import Samples
 from edgekit.manifest import ManifestModel
 from edgekit.once import Once
+from edgekit.planning.baselines import baselines_in_force
 from edgekit.planning.inputs import Inputs
 from edgekit.planning.planner import portable_models
 from edgekit.planning.request import Request
@@ -49,6 +51,8 @@ class Job:
             for path in filter(None, (model.path, model.reference)):
                 pair_up(self.graph(model).outputs, self.graph(model, path).outputs, "outputs")
                 self.feed(model, path)
+        for path in baselines_in_force(self.request):
+            self.baseline_files(path)
 
     def graph(self, model: ManifestModel, path: str | None = None) -> Graph:
         """The model's signature, in its own file or in its reference's."""
@@ -73,9 +77,26 @@ class Job:
         key = _key(f"expected {model.expected}", model)
         return self._once(key, lambda: keep_expected(model, self.inputs(model), self.scratch))
 
+    def baseline_files(self, path: str) -> SavedTensors:
+        """Returns the baseline's tensors as they were before this job wrote any of its own."""
+
+        def protect() -> SavedTensors:
+            files = SavedTensors.beside(Path(path))
+            files.protect(self.request.baseline(path), self.out.root, self.scratch)
+            return files
+
+        return self._once(("baseline files", path), protect)
+
     def baseline_hash(self, path: str) -> str:
-        """Of the baseline as it was read: by now the file may hold this job's own results."""
-        return self._once(("baseline", path), lambda: Blob.of(self.request.baseline(path).to_json()).sha256)
+        """Returns a hash of the baseline and its tensors as they were read. By now this job may have replaced them."""
+
+        def digest() -> str:
+            results, files = self.request.baseline(path), self.baseline_files(path)
+            return Blob.of(
+                results.to_json() + repr(list(map(files.sha256, tensors_of(results)))).encode()
+            ).sha256
+
+        return self._once(("baseline", path), digest)
 
     def input_files(self, model: ManifestModel, folder: Path) -> tuple[TensorFile, ...]:
         """Saves the generated inputs in the folder, so that the run can be repeated elsewhere."""
@@ -100,8 +121,12 @@ class Job:
         return self._once(_key(f"saved in {folder}", model), save)
 
     def _model_files(self, path: str) -> dict[str, Path]:
-        model = self.request.model(path)
-        return ({} if model.path.is_dir() else {model.path.name: model.path}) | model.companions
+        return model_files(self.request.model(path))
+
+
+def model_files(model: Model) -> dict[str, Path]:
+    """Returns the model's own file and those that it names, each by its name on a device."""
+    return ({} if model.path.is_dir() else {model.path.name: model.path}) | model.companions
 
 
 def _key(what: str, model: ManifestModel) -> str:

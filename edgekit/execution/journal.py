@@ -22,6 +22,9 @@ from edgekit.results import Run
 from edgekit.saved import versioned
 from edgekit.store import runner_bundle
 
+_JUDGING = 2
+"""It is part of each key. Raise it when the verdicts become stricter, so that no job keeps an older one."""
+
 
 class Finished(Struct, frozen=True):
     key: str
@@ -65,7 +68,7 @@ class Journal:
         # The other files are in each candidate's part, as they reach the device.
         settings = replace(model, path="", libs=(), inputs=None, reference=None, baseline=None)
         parts = (
-            (session.store.device.serial, facts.platform, facts.model, facts.soc, facts.build),
+            (_JUDGING, session.store.device.serial, facts.platform, facts.model, facts.soc, facts.build),
             (runner_bundle(facts.platform).folder, session.job.out.relative(session.folder)),
             (settings.with_paths(self._digest), model.baseline and session.job.baseline_hash(model.baseline)),
             [_describe(each, session.job.catalog) for each in candidates],

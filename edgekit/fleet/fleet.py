@@ -20,6 +20,7 @@ from edgekit.fleet.screen import Screen
 from edgekit.fleet.seats import NotNeeded, Seats
 from edgekit.fleet.selection import Chosen, Selection, choose
 from edgekit.fleet.visit import LiveWork, Patience, Visit
+from edgekit.judging.coverage import Scope
 from edgekit.probing.saved import read_saved
 from edgekit.progress import Progress
 from edgekit.results import DeviceResult, Results
@@ -55,6 +56,12 @@ class Fleet:
         if selection.dumps and (selection.serials or selection.all or selection.count or selection.servers):
             message = "--getprop stands in for a device, so it cannot go with -s, --all, --any or --server."
             raise UsageError(message, "Use one of them.")
+
+    @property
+    def scope(self) -> Scope:
+        selection = self._selection
+        is_every_match = selection.all or bool(selection.selectors and not selection.serials)
+        return Scope(is_every_match and not selection.count, selection.selectors)
 
     @property
     def may_be_many(self) -> bool:

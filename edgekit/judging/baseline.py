@@ -9,12 +9,13 @@ from typing import Literal, NamedTuple
 from edgekit.backends import Backend
 from edgekit.facts import Facts
 from edgekit.judging.conditions import distrust
+from edgekit.judging.likeness import other_work, settings_of
 from edgekit.judging.limits import SPEEDS
 from edgekit.judging.rounds import DECODE, LATENCY, PREFILL, as_cost, costs
 from edgekit.judging.statistics import QUICKEST, Estimate, Rounds, estimate, ratio
 from edgekit.manifest import Manifest, ManifestModel, Target
 from edgekit.results import DeviceResult, Gate, Results, Run
-from edgekit.spec import Limits
+from edgekit.spec import Limits, Settings
 
 _FALLBACK_ORDER = (Backend.NPU, Backend.GPU, Backend.CPU)
 _RESOLUTION = 0.10
@@ -63,6 +64,8 @@ class Baseline:
     results: Results
     kind: Kind
     limits: Limits
+    settings: Settings
+    """Those of the model whose runs are judged."""
 
     def judge(self, run: Run, earlier: Sequence[Run], intent: Intent) -> list[Gate]:
         """`earlier` are the model's attempts before this one."""
@@ -79,7 +82,12 @@ class Baseline:
         missed = (*preferred, *intent.left_out) if run.selected else ()
         gates = [lost(run, backend, earlier) for backend in missed if backend in always][:1]
         same = [each for runs in peers for each in runs if each.backend == run.backend]
-        trusted = [each for each in same if not distrust(each)] or same
+        alike = self.counterparts(run)
+        if same and not alike:
+            _, difference = self._on_same_backend(run)[0]
+            message = f"{run.model} cannot be compared: {difference}."
+            return [*gates, Gate("inputs", "inconclusive", message)]
+        trusted = [each for each in alike if not distrust(each)] or alike
         return [*gates, *self._speeds(run, trusted)] or [self._no_match(run, peers, same)]
 
     def peers(self, run: Run) -> list[list[Run]]:
@@ -93,6 +101,20 @@ class Baseline:
             for device in of_kind(self.results, self.kind)
         )
         return list(filter(None, found))
+
+    def counterparts(self, run: Run) -> list[Run]:
+        """Returns the baseline's runs that did the same work on the same backend."""
+        return [old for old, difference in self._on_same_backend(run) if not difference]
+
+    def _on_same_backend(self, run: Run) -> list[tuple[Run, str | None]]:
+        """Each run comes with the way in which its work was different, if it was."""
+        return [
+            (old, other_work(old, settings_of(device, old), run, self.settings))
+            for device in of_kind(self.results, self.kind)
+            for old in device.runs or ()
+            if (old.model, old.runtime, old.backend, old.status)
+            == (run.model, run.runtime, run.backend, "passed")
+        ]
 
     def _speeds(self, run: Run, same: list[Run]) -> Iterator[Gate]:
         for name in ("p50_ms", PREFILL, DECODE):
@@ -151,12 +173,12 @@ class Baseline:
 
 
 def lost(run: Run, backend: Backend, tried: Sequence[Run]) -> Gate:
-    """For a backend that worked in the baseline. If the farm kept it from being tried, nothing is known."""
+    """For a backend that worked in the baseline. If it could not be tried or checked, nothing is known."""
     instead = f"runs on the {run.backend}" if run.status == "passed" else "does not"
-    if any((each.backend, each.status) == (backend, "error") for each in tried):
-        return Gate(
-            "backend", "inconclusive", f"The {backend}, which worked in the baseline, could not be tried."
-        )
+    for status, lack in (("error", "tried"), ("inconclusive", "checked")):
+        if any((each.backend, each.status) == (backend, status) for each in tried):
+            message = f"The {backend}, which worked in the baseline, could not be {lack}."
+            return Gate("backend", "inconclusive", message)
     return Gate(
         "backend", "failed", f"{run.model} worked on the {backend} in the baseline, and now {instead}."
     )

@@ -1,6 +1,6 @@
 """Saved results against earlier ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -8,77 +8,104 @@ from edgekit.errors import Status
 from edgekit.findings import Finding, is_farm_fault, warning
 from edgekit.judging.baseline import Baseline, Intent, Kind, lost, of_kind
 from edgekit.judging.changes import changes
-from edgekit.judging.gates import with_gates
+from edgekit.judging.coverage import lacking_reports, lacking_runs
+from edgekit.judging.drift import judge_drift
+from edgekit.judging.failures import has_misbehaved
+from edgekit.judging.gates import with_drift, with_gates
+from edgekit.judging.likeness import settings_of
+from edgekit.judging.movement import OutputComparer
+from edgekit.manifest import ManifestModel
 from edgekit.results import Change, DeviceResult, Results, Run, worst
 from edgekit.spec import Limits
 
+Comparers = Callable[[DeviceResult, Run], OutputComparer]
+"""Gives what compares the outputs of one of the new runs."""
+_INCOMPLETE = warning("inconclusive", "The new results of this device are incomplete.", "Run it again.")
 
-def compare_runs(old: Results, new: Results, limits: Limits) -> Results:
-    devices = [_compared(old, device, limits) for device in new.devices or ()]
-    return _whole(new, devices, *_left_out(old, new))
+
+def compare_runs(old: Results, new: Results, limits: Limits, comparers: Comparers) -> Results:
+    devices = [_compared(old, device, limits, comparers) for device in new.devices or ()]
+    return _whole(new, devices, *lacking_runs(old, new))
 
 
 def compare_reports(old: Results, new: Results) -> Results:
     """Two reports of one device each are compared whatever the devices are."""
     befores, devices = [each for each in old.devices or () if each.facts], []
+    is_pair = len(befores) == len(new.devices or ()) == 1
     for device in new.devices or ():
-        if not device.facts:
+        if not device.facts or device.status != "passed":
             devices.append(_unknown(device))
             continue
-        is_pair = len(befores) == len(new.devices or ()) == 1
         found = _changes(befores if is_pair else of_kind(old, Kind.of(device.facts)), device)
         findings = list(_losses(found or ()))
         if found is None:
             findings.append(warning("no-baseline", f"The old report has no {Kind.of(device.facts)}."))
         status: Status = "inconclusive" if found is None else "passed"
         devices.append(replace(_verdict(device, status, *findings), changes=found))
-    return _whole(new, devices)
+    return _whole(new, devices, *(() if is_pair else lacking_reports(old, new)))
 
 
-def _whole(new: Results, devices: list[DeviceResult], *notes: Finding) -> Results:
-    """A job that lost a host, or did not finish, may lack the very device that regressed."""
-    faults = list(filter(is_farm_fault, new.findings))
-    whole = Results.of(devices, [*faults, *notes])
-    return replace(whole, status=worst([whole.status, "inconclusive"])) if faults else whole
+def _whole(new: Results, devices: list[DeviceResult], *gaps: Finding) -> Results:
+    """A job that lost a host, did not finish or left something out may lack the very run that regressed."""
+    whole = Results.of(devices, [*_errors(new.findings), *gaps])
+    return replace(whole, status=worst([whole.status, "inconclusive"])) if whole.findings else whole
 
 
 def _verdict(device: DeviceResult, status: Status, *findings: Finding) -> DeviceResult:
     return DeviceResult(device.serial, status, findings, host=device.host, facts=device.facts)
 
 
-def _compared(old: Results, device: DeviceResult, limits: Limits) -> DeviceResult:
+def _compared(old: Results, device: DeviceResult, limits: Limits, comparers: Comparers) -> DeviceResult:
     if not (device.facts and device.runs):
         return _unknown(device)
-    baseline = Baseline(old, Kind.of(device.facts), limits)
-    manifest = device.manifest
-    intents = (
-        {(each.label, each.runtime): Intent.of(manifest, each) for each in manifest.models}
-        if manifest
-        else {}
-    )
-    runs: list[Run] = []
-    is_partial = device.status == "error" or any(map(is_farm_fault, device.findings))
-    statuses: list[Status] = ["inconclusive"] if is_partial else []
+    kind, runs, statuses = Kind.of(device.facts), list[Run](), list[Status]()
     for key in dict.fromkeys((run.model, run.runtime) for run in device.runs):
         tried = [run for run in device.runs if (run.model, run.runtime) == key]
-        intent = intents.get(key, Intent())
-        gates = [baseline.judge(run, tried[:place], intent) for place, run in enumerate(tried)]
+        baseline = Baseline(old, kind, limits, settings_of(device, tried[0]))
+        runs += _judged(baseline, device, tried, comparers)
         if not any(run.status == "passed" for run in tried):
-            gates[0] = [lost(tried[0], tried[0].backend, tried)] if baseline.peers(tried[0]) else []
             statuses.append("inconclusive")
-        runs += (with_gates(run, each) for run, each in zip(tried, gates, strict=True))
-    statuses += (gate.status for run in runs for gate in run.gates)
-    findings = _unknown(device).findings if is_partial else ()
-    found = _changes(of_kind(old, baseline.kind), device)
+    statuses += map(_status, runs)
+    findings = _errors(device.findings)
+    statuses += ("inconclusive" if is_farm_fault(each) else "failed" for each in findings)
+    if device.status == "error" or any(map(is_farm_fault, findings)):
+        statuses.append("inconclusive")
+        findings.append(_INCOMPLETE)
+    found = _changes(of_kind(old, kind), device)
     return replace(_verdict(device, worst(statuses), *findings), runs=tuple(runs), changes=found)
+
+
+def _judged(
+    baseline: Baseline, device: DeviceResult, tried: list[Run], comparers: Comparers
+) -> Iterator[Run]:
+    """Gives one model's runs the gates of this baseline, in place of another's. Their limits still hold."""
+    settings, manifest = baseline.settings, device.manifest
+    intent = Intent.of(manifest, settings) if manifest and isinstance(settings, ManifestModel) else Intent()
+    gates = [baseline.judge(run, tried[:place], intent) for place, run in enumerate(tried)]
+    if not any(run.status == "passed" for run in tried) and baseline.peers(tried[0]):
+        first = next((run for run in tried if run.status == "inconclusive"), tried[0])
+        gates[tried.index(first)] = [lost(first, first.backend, tried)]
+    for run, own in zip(tried, gates, strict=True):
+        judged = with_gates(run, [*(each for each in run.gates if each.limit is not None), *own])
+        if run.status in ("passed", "inconclusive") and (olds := baseline.counterparts(run)):
+            judged = with_drift(judged, judge_drift(run, settings, olds, comparers(device, run)))
+        yield replace(judged, misbehaved=run.misbehaved or has_misbehaved(run))
+
+
+def _status(run: Run) -> Status:
+    """A backend that was wrong, or that nothing could check, is no better for having been so in the baseline."""
+    own: Status = "failed" if run.misbehaved else "inconclusive" if run.is_in_doubt else "passed"
+    return worst([own, *(gate.status for gate in run.gates)])
 
 
 def _unknown(device: DeviceResult) -> DeviceResult:
     """For one that did not get through its work. The farm's faults say nothing of a regression."""
     status: Status = "failed" if device.status == "failed" else "inconclusive"
-    note = warning("inconclusive", "The new results of this device are incomplete.", "Run it again.")
-    causes = (each for each in device.findings if each.severity == "error" and not device.runs)
-    return _verdict(device, status, *causes, note)
+    return _verdict(device, status, *_errors(device.findings), _INCOMPLETE)
+
+
+def _errors(findings: tuple[Finding, ...]) -> list[Finding]:
+    return [each for each in findings if each.severity == "error"]
 
 
 def _changes(candidates: list[DeviceResult], device: DeviceResult) -> tuple[Change, ...] | None:
@@ -92,18 +119,3 @@ def _losses(found: tuple[Change, ...]) -> Iterator[Finding]:
         if each.fact.endswith(".answer") and each.old == "yes":
             message = f"{each.fact.split('.')[1]} was available, and the answer is now '{each.new}'."
             yield warning("capability-lost", message, "`edgekit probe` gives the reason.")
-
-
-def _left_out(old: Results, new: Results) -> Iterator[Finding]:
-    def present(results: Results) -> dict[str, None]:
-        return dict.fromkeys(
-            f"{run.model} on {run.runtime} for {Kind.of(device.facts)}"
-            for device in results.devices or ()
-            for run in device.runs or ()
-            if device.facts
-        )
-
-    kept = present(new)
-    if gone := [each for each in present(old) if each not in kept]:
-        message = f"The new results lack {gone[0]}{f', and {len(gone) - 1} more' * (len(gone) > 1)}."
-        yield warning("no-baseline", message, "Nothing was compared for that.", *gone)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from edgekit.findings import Finding, error, errors_first, warning
+from edgekit.judging.drift import MODEL_CHANGED, NOT_COMPARED, Drift
 from edgekit.judging.limits import SPEEDS
 from edgekit.results import Gate, Run
 
-_CODES = ("limit-missed", "regression", "no-baseline", "inconclusive")
+_CODES = ("limit-missed", "regression", "no-baseline", "inconclusive", NOT_COMPARED, MODEL_CHANGED)
 _STEADIER = "Measure on a cool, idle device: see --max-temp, --cpus, --rounds and --min-duration."
 
 
@@ -18,6 +19,12 @@ def with_gates(run: Run, gates: Sequence[Gate]) -> Run:
     found = (_finding(gate, run.emulated) for gate in gates if gate.status != "passed")
     findings = errors_first((*own, *found))
     return replace(run, gates=tuple(gates), findings=tuple(findings))
+
+
+def with_drift(run: Run, drift: Drift) -> Run:
+    """Adds the verdict on the run's outputs to the gates that it has."""
+    findings = errors_first(filter(None, (*run.findings, drift.finding)))
+    return replace(run, gates=tuple(filter(None, (*run.gates, drift.gate))), findings=tuple(findings))
 
 
 def is_open(gate: Gate) -> bool:
@@ -34,7 +41,9 @@ def _finding(gate: Gate, emulated: bool) -> Finding:
             "The backend's own findings say why" if gate.name == "backend" else "Look for it with --profile"
         )
         return error("regression", message, f"{where}. If it is meant, keep these results as the baseline.")
-    if emulated:
+    if gate.name == "inputs":
+        return warning("inconclusive", message, "Give what the baseline was given, or record it again.")
+    if emulated and gate.name != "backend":
         return warning("inconclusive", message, "Only real hardware can be held to a speed.")
     if gate.name == "baseline" and gate.value is not None:
         return warning("inconclusive", message, "Record the baseline again, on a cool and idle device.")

@@ -27,16 +27,17 @@ def assert_passed(results: Results) -> None:
 
 
 def assert_ran_on(results: Results, backend: str) -> None:
-    """It passed, and this backend worked for every model."""
+    """It passed, and this backend worked for every model on every device."""
     __tracebackhide__ = True
     assert_passed(results)
-    runs = [run for device in results.devices or () for run in device.runs or ()]
-    served = {run.model for run in runs if run.backend == Backend.parse(backend) and run.status == "passed"}
-    if others := [run for run in runs if run.selected and run.model not in served]:
-        told = " and ".join(f"{run.model} ran on the {run.backend}" for run in others)
-        raise AssertionError(explained(f"Expected the {backend}, but {told}.", results))
-    if not served:
+    if not any(device.runs for device in results.devices or ()):
         raise AssertionError(explained(f"Expected the {backend}, but nothing ran.", results))
+    for device in results.devices or ():
+        runs, wanted = device.runs or (), (Backend.parse(backend), "passed")
+        served = {(run.model, run.runtime) for run in runs if (run.backend, run.status) == wanted}
+        if others := [run for run in runs if run.selected and (run.model, run.runtime) not in served]:
+            told = " and ".join(f"{run.model} ran on the {run.backend}" for run in others)
+            raise AssertionError(explained(f"Expected the {backend}, but {told}.", results))
 
 
 def assert_finding(results: Results, code: str) -> Finding:

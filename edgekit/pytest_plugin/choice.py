@@ -1,6 +1,6 @@
 """The devices that a session's tests run on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,10 @@ import pytest
 from filelock import FileLock
 
 from edgekit.api.arguments import Context
+from edgekit.api.baselines import named_baselines
 from edgekit.errors import EdgekitError
+from edgekit.findings import Finding
+from edgekit.judging.coverage import missing_kinds, missing_models
 from edgekit.pytest_plugin import options
 from edgekit.results import DeviceResult, Results, worst
 from edgekit.saved import read_results
@@ -45,11 +48,30 @@ def parameters(config: pytest.Config) -> list[Any]:
     return chosen
 
 
-def _agreed(config: pytest.Config) -> Results:
-    """xdist stops if its workers collect different tests, so the first of them looks for all."""
+def gaps(config: pytest.Config, parts: Sequence[Results]) -> list[Finding]:
+    """Returns what the baselines of the session's deployments have, and the session lacks."""
+    if not (baselines := named_baselines(parts, options.out(config))):
+        return []
+    arguments = _arguments(config)
+    scope = Context(arguments, arguments).fleet.scope
+    devices = [each for part in parts for each in part.devices or ()]
+    kinds = list(missing_kinds(baselines, devices, scope))
+    if any(each.severity == "error" for each in kinds):
+        # A device may be attached although `-k` or `--last-failed` left it without a test.
+        kinds = list(missing_kinds(baselines, [*devices, *(find(arguments).devices or ())], scope))
+    return [*kinds, *missing_models(baselines, devices)]
+
+
+def _arguments(config: pytest.Config) -> dict[str, Any]:
     arguments = options.devices(config) | options.knowledge(config)
     if servers := options.value(config, "server"):
         arguments["servers"] = servers
+    return arguments
+
+
+def _agreed(config: pytest.Config) -> Results:
+    """xdist stops if its workers collect different tests, so the first of them looks for all."""
+    arguments = _arguments(config)
     worker = getattr(config, "workerinput", None)
     if not (worker and config.option.basetemp):
         return find(arguments)

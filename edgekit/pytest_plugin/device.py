@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from msgspec.structs import replace
 
+from edgekit.api import folders
 from edgekit.api.arguments import Files
 from edgekit.api.lease import LeasedDevice, lease
 from edgekit.catalog import Catalog
@@ -20,6 +22,7 @@ from edgekit.errors import FarmError
 from edgekit.execution.folder import REPORTS
 from edgekit.fleet.recovery import await_return
 from edgekit.fleet.visit import Patience
+from edgekit.judging.drift import NOT_COMPARED
 from edgekit.pytest_plugin import options
 from edgekit.pytest_plugin.assertions import NotJudged, assert_passed
 from edgekit.pytest_plugin.needs import unmet
@@ -61,6 +64,11 @@ class DeviceUnderTest:
         for name in set(REPORTS) - {RESULTS}:  # a CI job that gathers every junit.xml would count it twice
             (self.out / folder / name).unlink(missing_ok=True)
         results = with_paths(results, lambda path: posixpath.normpath(f"{folder}/{path}"))
+        # The baseline's other models may be those of other tests, so the session says which ones are missing.
+        results = replace(
+            results, findings=tuple(each for each in results.findings if each.code != NOT_COMPARED)
+        )
+        folders.remember(self.out)
         self._trial.deployments.append(results)
         if check or results.status == "error":
             assert_passed(results)

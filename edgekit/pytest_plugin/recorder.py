@@ -34,7 +34,9 @@ class Recorder:
         from edgekit.errors import EdgekitError
         from edgekit.execution.folder import OutFolder
         from edgekit.findings import error
+        from edgekit.judging.coverage import with_gaps
         from edgekit.judging.skips import all_skipped
+        from edgekit.pytest_plugin.choice import gaps
         from edgekit.pytest_plugin.outcomes import results_of
         from edgekit.reports.merging import merged
         from edgekit.results import Results
@@ -47,6 +49,11 @@ class Recorder:
             parts.append(idle)
             self._lines += [f"{each.message} {each.fix}" for each in idle.findings]
             session.exitstatus = exitstatus or pytest.ExitCode.TESTS_FAILED
+        elif missing := gaps(session.config, parts):
+            parts.append(lack := with_gaps(Results(1, "passed", ()), missing))
+            self._lines += [f"{each.message} {each.fix}" for each in lack.findings]
+            if lack.status != "passed":
+                session.exitstatus = exitstatus or pytest.ExitCode.TESTS_FAILED
         try:
             whole = Recording(OutFolder(out)).finish(merged(parts))
             self._lines.append(f"{whole.status}: {out / 'report.html'}")

@@ -12,10 +12,12 @@ import msgspec
 from msgspec.structs import replace
 
 from edgekit.errors import UsageError
+from edgekit.execution.saved_tensors import SavedTensors, tensors_of
 from edgekit.formats.blob import Blob
 from edgekit.planning.request import Request
 from edgekit.resources import RESULTS
-from edgekit.saved import MAX_BYTES
+from edgekit.results import Results
+from edgekit.saved import MAX_BYTES, results_file
 from edgekit.spec import Spec, Variant
 
 MAX_FILES = 100_000
@@ -66,6 +68,12 @@ class Cargo:
 
         self.add(path, leave_out)
 
+    def add_baseline(self, path: Path, results: Results, files: SavedTensors) -> None:
+        """Adds the tensors that a baseline names, at their places beside its results."""
+        for tensor in tensors_of(results):
+            if source := files.path(tensor):
+                self._sources[mirrored(results_file(path).parent / str(tensor.path))] = source
+
     def add_request(self, request: Request) -> None:
         """All that it names, and at the top of the job's folder a test that deploys it."""
 
@@ -74,7 +82,7 @@ class Cargo:
             with contextlib.suppress(UsageError):  # most files are not models
                 for name, companion in request.model(text).companions.items():
                     self._sources[mirrored(path.parent / name)] = companion
-            file = path / RESULTS if (path / RESULTS).is_file() else path  # of a baseline, only the results
+            file = path / RESULTS if (path / RESULTS).is_file() else path  # `add_baseline` adds the tensors
             name = self.add(file)
             if file.suffix == ".json" and file.is_file() and file.stat().st_size <= MAX_BYTES:
                 self._sources[name] = file.read_bytes()  # it may be the one that this job replaces

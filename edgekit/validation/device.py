@@ -8,7 +8,7 @@ from edgekit.checks.faults import ordered
 from edgekit.errors import Status
 from edgekit.execution.subjects import Subjects
 from edgekit.facts import Facts
-from edgekit.findings import Finding, gravity
+from edgekit.findings import UNCHECKED, Finding, gravity, warning
 from edgekit.results import CheckedFile, DeviceResult, Drop, Ladder, Step, Transfer, worst
 from edgekit.runtimes.inventory import Library
 from edgekit.transport import Device
@@ -19,7 +19,8 @@ from edgekit.validation.order import Given, Order
 from edgekit.validation.survey import Survey, Verdict
 
 # These say what the device or the network lacks, and nothing about the libraries.
-_EXCUSABLE = {"gpu-unavailable", "license-required", "download-failed"}
+_ABSENT, _NOT_FETCHED = {"gpu-unavailable"}, {"license-required", "download-failed"}
+_WORKED = ("passed", "inconclusive")
 
 
 @dataclass
@@ -49,22 +50,38 @@ class Validation:
         survey = Survey(self.order, given, self.facts, subjects, self.device is not None)
         general = [each for each in [survey.general] if each and not (survey.verdicts and each.holds)]
         outcomes = [self._ladder(given, verdict) for verdict in general + survey.verdicts]
-        if not self.order.settings.backends and any(ladder.status == "passed" for ladder, _ in outcomes):
-            outcomes = [_excused(*each) for each in outcomes]
+        if not self.order.settings.backends and any(each.status in _WORKED for each, _ in outcomes):
+            outcomes = [_excused(*each, survey.has_own_files(each[0])) for each in outcomes]
         live = [each for _, found in outcomes for each in found]
+        ladders = tuple(ladder for ladder, _ in outcomes)
+        live += (doubts := self._left_unchecked(survey, ladders))
         tag = f"[{given.label}] " if given.label else ""
         self._findings += [
             replace(each, message=tag + each.message) for each in _once_each(survey.findings, live)
         ]
-        ladders = tuple(ladder for ladder, _ in outcomes)
         statuses: list[Status] = [each.status for each in ladders if each.status != "skipped"]
         statuses += ["failed" for each in survey.findings if each.severity == "error"]
+        if doubts or survey.unread:
+            statuses.append("inconclusive")
         return Drop(
             given.label,
             worst(statuses),
             tuple(map(_described, survey.libraries or _distinct(survey))),
             ladders,
         )
+
+    def _left_unchecked(self, survey: Survey, ladders: tuple[Ladder, ...]) -> list[Finding]:
+        """A backend that was named has to be checked. If none was named, at least one has to be."""
+        named = self.order.settings.backends or ()
+        tried = {each.backend for each in ladders if each.status != "skipped"}
+        if tried and (tried.issuperset(named) or not (self.device or survey.verdicts)):
+            return []
+        lacking = " or the ".join(each for each in named if each not in tried)
+        message = f"Nothing was checked{f' for the {lacking}' * bool(lacking)}."
+        fix = "Give the libraries with --libs, or fetch them with `edgekit runtimes fetch`."
+        if self.device:
+            fix = "Give a --model that the runtime can run."
+        return [warning(UNCHECKED, message, fix)]
 
     def _ladder(self, given: Given, verdict: Verdict) -> tuple[Ladder, list[Finding]]:
         entry, libraries = verdict.entry, verdict.subject.libraries
@@ -91,10 +108,10 @@ def _ladder_of(verdict: Verdict, steps: list[Step]) -> Ladder:
     )
 
 
-def _excused(ladder: Ladder, findings: list[Finding]) -> tuple[Ladder, list[Finding]]:
-    """For a backend that nobody asked for by name."""
+def _excused(ladder: Ladder, findings: list[Finding], has_own_files: bool) -> tuple[Ladder, list[Finding]]:
+    """For a backend that nobody named. If the user gave its files, only a device without it is an excuse."""
     causes = [each for each in findings if each.severity == "error"]
-    if causes and causes[0].code in _EXCUSABLE:
+    if causes and causes[0].code in (_ABSENT if has_own_files else _ABSENT | _NOT_FETCHED):
         return replace(ladder, status="skipped"), [replace(causes[0], severity="info")]
     return ladder, findings
 

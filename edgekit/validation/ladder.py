@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from edgekit.errors import EdgekitError
+from edgekit.findings import IN_DOUBT, gravity
 from edgekit.results import Step, StepName
 from edgekit.validation import library_steps
 from edgekit.validation.climb import Broken, Climb
@@ -55,5 +56,6 @@ def _take(climb: Climb, name: StepName, rung: Rung) -> Step:
         broken = problem
     in_runs = [each for run in climb.runs for each in run.findings]
     climb.findings += [each for each in broken.findings if each not in in_runs]
-    cause = next(each for each in broken.findings if each.severity == "error")
-    return Step(name, "error" if broken.status == "error" else "failed", cause.code, climb.log)
+    cause = min(broken.findings, key=lambda each: (gravity(each), each.code not in IN_DOUBT))
+    status = broken.status if broken.status in ("error", "inconclusive") else "failed"
+    return Step(name, status, cause.code, climb.log)

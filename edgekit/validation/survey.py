@@ -18,6 +18,7 @@ from edgekit.formats.archive import BadArchive
 from edgekit.formats.elf import NOT_ELF
 from edgekit.manifest import ManifestBackend
 from edgekit.planning.planner import plan_manifest
+from edgekit.results import Ladder
 from edgekit.runtimes.cache import is_cached
 from edgekit.runtimes.inventory import Library
 from edgekit.validation.order import Given, Order
@@ -40,6 +41,8 @@ class Survey:
     def __init__(self, order: Order, given: Given, facts: Facts, subjects: Subjects, is_live: bool) -> None:
         self._order, self._given, self._facts, self._subjects = order, given, facts, subjects
         self._named = order.settings.backends or ()
+        self.unread: list[str] = []
+        """The paths that were given as libraries, and in which none was found."""
         self.libraries, self._about_files = self._gather()
         self._as_given = subjects.of(self.libraries, not self._named or Backend.NPU in self._named)
         owned = [each for each in order.catalog.runtimes.values() if self._as_given.named(*each.library)]
@@ -60,6 +63,15 @@ class Survey:
     def findings(self) -> list[Finding]:
         return ordered(found for each in [self.general, *self.verdicts] if each for found in each.findings)
 
+    def has_own_files(self, ladder: Ladder) -> bool:
+        """Whether the given files include one that is particular to this ladder's backend."""
+        entries = (each.entry for each in self.verdicts if each.entry)
+        return any(
+            self._is_concerned(each, self._order.catalog.runtime(each.runtime))
+            for each in entries
+            if (each.runtime, each.backend) == (ladder.runtime, ladder.backend)
+        )
+
     def _gather(self) -> tuple[list[Library], list[Finding]]:
         inventories, findings = [], []
         for path in self._given.libs:
@@ -71,9 +83,11 @@ class Survey:
             if not inventories[-1]:
                 fix = "If they are in an archive within it, give that archive."
                 findings.append(info("no-libraries", f"There is no library in {path}.", fix))
+                self.unread.append(path)
             elif inventories[-1][0].damage == NOT_ELF and ".so" not in inventories[-1][0].name:
                 message = f"{path} is neither a library nor an archive that edgekit can open, so it was not checked."
                 findings.append(warning("no-libraries", message, "Unpack it, and give the folder."))
+                self.unread.append(path)
         libraries, doubts = choose(inventories, self._facts.platform)
         return libraries, findings + doubts
 

@@ -15,6 +15,7 @@ from onnx import TensorProto, helper
 
 import edgekit as api
 from tests import downloads
+from tests.baselines import with_other_outputs
 from tests.commands import EDGEKIT, codes, edgekit
 from tests.models import onnx_graph, tflite_chain
 from tests.virtual_phone import wait_until
@@ -96,6 +97,25 @@ def test_a_catalog_and_a_baseline_that_the_job_replaces_reach_the_host(start_hos
     (second,) = api.farm("hosts.yaml", "add.tflite", baseline="edgekit-out", **job).devices
     assert (first.status, first.facts.soc.name) == ("passed", "Own")
     assert second.runs[0].gates[0].baseline == pytest.approx(first.runs[0].latency_ms.p50, abs=1e-3)
+
+
+def test_the_job_holds_outputs_to_a_baseline_and_notices_a_kind_of_phone_that_is_gone(start_host, list_hosts):
+    a, b = start_host(SNAPDRAGON_8_GEN_3), start_host(PIXEL_6)
+    list_hosts(a=a, b=b)
+    job = ("farm", "hosts.yaml", tflite_chain(Path("add.tflite")), *QUICK, "--floor-ms", 1000, "--json")
+    edgekit(*job)
+    shutil.copytree("edgekit-out", "old")
+    with_other_outputs(Path("edgekit-out"))
+    changed = edgekit(*job, "--baseline", "edgekit-out", status=1).json
+    assert [codes(each["runs"][0], "error") for each in changed["devices"]] == [["regression"]] * 2
+    assert codes(changed) == []
+
+    list_hosts(a=a)
+    done = edgekit(*job, "--baseline", "old", status=3)
+    assert codes(done.json) == ["no-device"] and "GS101" in done.json["findings"][0]["message"]
+    assert (done.run["gates"][-1]["name"], done.run["gates"][-1]["status"]) == ("outputs", "passed")
+    write_tests("def test_it(edgekit_deploy): edgekit_deploy('add.tflite', baseline='old', check=False)")
+    assert codes(edgekit("farm", "hosts.yaml", "--json", "--", "test_own.py", status=3).json) == ["no-device"]
 
 
 def test_own_tests_run_beside_their_phones_and_at_the_same_time(start_host, list_hosts):

@@ -248,3 +248,19 @@ def test_a_phone_that_is_lost_in_a_deployment_or_between_two_tests_is_waited_for
         wait([ran], 2)  # without the wait, the session is over by now
         phone.link.restore()
     assert list(ran.result().outcomes.values()) == ["error", "passed"]
+
+
+def test_the_session_and_no_single_test_answers_for_a_kind_of_phone_that_is_gone(rack, other_rack):
+    stays = rack.attach(SNAPDRAGON_8_GEN_3).serial
+    other_rack.attach(DIMENSITY_9300)
+    servers = [f"127.0.0.1:{each.port}" for each in (rack, other_rack)]
+    job = {"backends": "cpu", "runs": 1, "floor_ms": 1e6}
+    edgekit.deploy(tflite_chain(Path("add.tflite")), all_devices=True, servers=servers, out="old", **job)
+    source = f"def test_it(edgekit_deploy): assert not edgekit_deploy('add.tflite', baseline='old', **{job}).findings"
+
+    both = [f"--edgekit-server={each}" for each in servers]
+    assert codes(session(source, "--edgekit-all", *both, "-k", stays).results) == []
+    gone = session(source, "--edgekit-all", status=1)
+    assert gone.outcomes == {f"test_it[{stays}]": "passed"} and "no such device" in gone.output
+    assert (gone.results["status"], codes(gone.results)) == ("error", ["no-device"])
+    assert codes(session(source, f"--edgekit-serial={stays}").results) == ["not-compared"]

@@ -13,7 +13,7 @@ from tests.commands import codes, compile_library, deploy, edgekit, edited_manif
 from tests.downloads import ROOT, library, wheel
 from tests.elf_files import qnn, skel
 from tests.models import onnx_convolutions, tflite_chain
-from tests.precompiled import tflite_for_mediatek
+from tests.precompiled import onnx_for_qualcomm, tflite_for_mediatek
 from tests.stand_ins import stand_in
 from tests.virtual_phone import android_root, android_system, parts
 from tests.virtual_phone.profiles import DIMENSITY_9300, GENERIC, SNAPDRAGON_8_GEN_3
@@ -262,3 +262,23 @@ def test_the_neuron_adapter_that_loads_last_is_asked_for_its_version(rack):
         "libneuron_adapter_mgvi.so, which loads last, is version 7.2.26"
         in done.device["findings"][0]["message"]
     )
+
+
+def test_what_was_asked_for_and_not_checked_is_inconclusive(tmp_path):
+    Path("sdk.7z").write_bytes(b"7z")
+    assert codes(validate("--libs", "sdk.7z", "--soc", "SM8650", status=4).device) == ["no-libraries"]
+    absent = ("--runtime", "onnxruntime", "--backend", "npu", "--soc", "SM8650")
+    assert codes(validate(*absent, env={"EDGEKIT_CACHE": tmp_path / "empty"}, status=4).device) == [
+        "unchecked"
+    ]
+    validate("--reference", tflite_chain(Path("m.tflite")), "--soc", "SM8650", status=2)
+
+
+def test_a_model_that_nothing_could_check_is_inconclusive_and_not_failed(own_cache):
+    onnx_for_qualcomm(onnx_convolutions(Path("float.onnx")), "compiled.onnx", 57)
+    job = ("--model", "compiled.onnx", "--backend", "npu", "-s", "local", "--soc", "SM8650")
+    done = validate(*job, status=4)
+    ladder = ladders(done.device)["npu"]
+    assert (ladder["status"], ladder["steps"][-1]["detail"]) == ("inconclusive", "unchecked")
+    assert "<failure" not in Path("edgekit-out/validate/junit.xml").read_text()
+    validate(*job, "--reference", "float.onnx")

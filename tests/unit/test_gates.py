@@ -9,7 +9,7 @@ from msgspec.structs import replace
 import edgekit
 from edgekit.backends import Backend
 from edgekit.facts import Cluster, Cpu, Facts, Soc
-from edgekit.findings import error
+from edgekit.findings import UNCHECKED, error, warning
 from edgekit.judging.limits import judge_limits
 from edgekit.judging.rounds import DECODE, LATENCY, Round, sustained, with_rounds
 from edgekit.manifest import ManifestModel
@@ -184,3 +184,44 @@ def test_short_rounds_on_a_busy_device_are_no_regression():
     old = run_of([2.3] * 5)
     busy = run_of(*([5.5, 6.5 + each / 10, 9, 4, 7] for each in range(5)))
     assert (verdict(old, busy), verdict(old, run_of(*[[6.5] * 5] * 5))) == ("inconclusive", "failed")
+
+
+def test_compare_keeps_what_the_new_results_found_wrong_or_could_not_check():
+    cpu = flat(10, backend=Backend.CPU)
+    npu = Run("model", "litert", Backend.NPU, "passed")
+    wrong = npu.concluded([error("wrong-output", "It differs.")])
+    unchecked = npu.concluded([warning(UNCHECKED, "Nothing could check it.")])
+    assert [verdict(old, (wrong, cpu)) for old in (cpu, (wrong, cpu))] == ["failed"] * 2
+    news = (unchecked, (unchecked, cpu))
+    assert {verdict(old, new) for old in (flat(10), cpu) for new in news} == {"inconclusive"}
+    missed = replace(cpu, gates=tuple(judge_limits(cpu, {"delegated": 0.5})))
+    assert verdict(cpu, missed) == "failed"
+
+
+def test_a_report_that_lacks_a_phone_is_inconclusive():
+    def report(*phones):
+        return Results.of(
+            DeviceResult(str(place), "passed", (), facts=each) for place, each in enumerate(phones)
+        )
+
+    other = replace(PHONE, model="Phone 10")
+    olds = (report(PHONE), report(PHONE, other), report(PHONE, PHONE))
+    assert [edgekit.compare(old, report(PHONE)).exit_status for old in olds] == [0, 4, 4]
+
+
+def test_a_language_models_answer_is_its_output():
+    def answering(text, model="one", prompt="sea", backend=Backend.CPU, accuracy=None):
+        hashes = {"model_sha256": model, "inputs_sha256": prompt}
+        return flat(30, figure=DECODE, text=text, backend=backend, accuracy=accuracy, **hashes)
+
+    def against(old, new):
+        compared = edgekit.compare(results(old), results(new))
+        return compared.status, [each.code for each in compared.devices[0].runs[0].findings]
+
+    old = answering("The sea is blue.")
+    assert against(old, old) == ("passed", [])
+    assert against(old, answering("The the the")) == ("failed", ["regression"])
+    assert against(old, answering("The sea is wide.", model="two")) == ("passed", ["model-changed"])
+    assert against(old, answering("The sky is blue.", prompt="sky")) == ("inconclusive", ["inconclusive"])
+    checked = answering("The sea is wide.", backend=Backend.GPU, accuracy=Accuracy("agrees"))
+    assert against(replace(old, backend=Backend.GPU), checked) == ("passed", ["not-compared"])

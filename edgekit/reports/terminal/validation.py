@@ -8,7 +8,7 @@ from rich.text import Text
 
 from edgekit.reports import words
 from edgekit.reports.cases import own_run
-from edgekit.reports.terminal.layout import heading, note, path, table
+from edgekit.reports.terminal.layout import STYLES, heading, note, path, table
 from edgekit.reports.text import counted, joined, plain
 from edgekit.results import DeviceResult, Drop, Ladder, Results, Run, Step, StepName
 
@@ -60,7 +60,7 @@ def _step(device: DeviceResult, drop: Drop, ladder: Ladder, name: str) -> Text:
     if step.status == "skipped":
         return Text("-", "dim")
     if step.status != "passed":
-        return plain(step.detail, "dim" if ladder.status == "skipped" else "red")
+        return plain(step.detail, "dim" if ladder.status == "skipped" else _colour(step))
     run = own_run(device, drop, ladder) if name == "model" else None
     return plain(_figures(run) if run else "ok", "green")
 
@@ -68,13 +68,17 @@ def _step(device: DeviceResult, drop: Drop, ladder: Ladder, name: str) -> Text:
 def _cell(device: DeviceResult, label: str | None) -> Text:
     lines, drops = [], [each for each in device.drops or () if each.label == label]
     for drop, ladder in ((each, one) for each in drops for one in each.ladders):
-        broken = next((each for each in ladder.steps if each.status in ("failed", "error")), None)
+        broken = next((each for each in ladder.steps if each.status not in ("passed", "skipped")), None)
         run, name = own_run(device, drop, ladder), f"{ladder.backend}: " if ladder.backend else ""
         if ladder.status == "passed":
             lines.append(plain(name + (_figures(run) if run else "ok"), "green"))
         elif broken and ladder.status != "skipped":
-            lines.append(plain(f"{name}{broken.detail} at {broken.name}", "red"))
+            lines.append(plain(f"{name}{broken.detail} at {broken.name}", _colour(broken)))
     return Text("\n").join(lines)
+
+
+def _colour(broken: Step) -> str:
+    return STYLES["inconclusive"] if broken.status == "inconclusive" else "red"
 
 
 def _figures(run: Run) -> str:

@@ -29,7 +29,7 @@ jobs:
           echo "::stop-commands::$(openssl rand -hex 16)" # no line from a phone is a workflow command
           if [ "$GITHUB_EVENT_NAME" = schedule ]; then set -- --all; else set -- --any 1; fi
           deploy() {
-            edgekit deploy edgekit.yaml --wait 1800 --max-temp 45 --baseline baseline/results.json "$@"
+            edgekit deploy edgekit.yaml --wait 1800 --max-temp 45 --baseline baseline "$@"
           }
           # Status 3 is the farm's fault, so go on once from where it stopped.
           status=0

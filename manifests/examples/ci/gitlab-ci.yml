@@ -10,15 +10,13 @@ phones:
     - |
       if [ "$CI_PIPELINE_SOURCE" = schedule ]; then set -- --all; else set -- --any 1; fi
       deploy() {
-        edgekit deploy edgekit.yaml --wait 1800 --max-temp 45 --baseline baseline/results.json "$@"
+        edgekit deploy edgekit.yaml --wait 1800 --max-temp 45 --baseline baseline "$@"
       }
       # Status 3 is the farm's fault, so go on once from where it stopped.
       status=0
       deploy "$@" || status=$?
       [ "$status" = 3 ] || exit "$status"
       deploy "$@" --resume
-  allow_failure:
-    exit_codes: [4] # a hot phone or noisy times: a warning, neither green nor red
   artifacts:
     when: always
     paths: [edgekit-out]

@@ -1,0 +1,19 @@
+"""The folders that this process has written results to.
+
+A `Results` does not say where its files are. `compare` looks in these folders for files with the hashes it records.
+"""
+
+from pathlib import Path
+
+from edgekit.resources import DEFAULT_OUT
+
+_WRITTEN: dict[Path, None] = {}
+
+
+def remember(folder: Path) -> None:
+    _WRITTEN[folder] = None
+
+
+def remembered() -> list[Path]:
+    """Returns the latest first, and at last the default folder, which an earlier process may have written to."""
+    return [*reversed(_WRITTEN), Path(DEFAULT_OUT)]

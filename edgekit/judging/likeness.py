@@ -1,0 +1,47 @@
+"""Decides whether two runs were given the same work, so that their speeds can be compared."""
+
+from edgekit.results import DeviceResult, Run
+from edgekit.spec import Settings
+
+
+def settings_of(device: DeviceResult, run: Run) -> Settings:
+    """Returns the settings that the device's manifest records for the run's model."""
+    models = device.manifest.models if device.manifest else ()
+    return next(
+        (each for each in models if (each.label, each.runtime) == (run.model, run.runtime)), Settings()
+    )
+
+
+def other_work(old: Run, old_settings: Settings, new: Run, new_settings: Settings) -> str | None:
+    """Says how the new run's work differs from the old one's. Other values in the same shapes are the same work."""
+    if old.inputs_sha256 and new.inputs_sha256 and not (old.inputs or new.inputs):
+        if old.inputs_sha256 == new.inputs_sha256:
+            return None
+        return _other_task(old_settings, new_settings) or "it was given another prompt or other lengths"
+    if old.inputs or new.inputs:
+        return _other_shapes(old, new)
+    return _other_task(old_settings, new_settings)
+
+
+def _other_shapes(old: Run, new: Run) -> str | None:
+    """Inputs are paired by name if they have kept their names, and otherwise by place."""
+    if len(old.inputs) != len(new.inputs):
+        return f"it has {len(new.inputs)} inputs, and had {len(old.inputs)} in the baseline"
+    by_name = {each.name: each for each in old.inputs}
+    has_names = all(each.name in by_name for each in new.inputs)
+    befores = [by_name[each.name] for each in new.inputs] if has_names else old.inputs
+    for before, after in zip(befores, new.inputs, strict=True):
+        if before.shape != after.shape:
+            return (
+                f"its input '{after.name}' has the shape {list(after.shape)}, "
+                f"and had {list(before.shape)} in the baseline"
+            )
+    return None
+
+
+def _other_task(old: Settings, new: Settings) -> str | None:
+    for name in ("prefill", "decode"):
+        before, after = (getattr(each, name) or "not set" for each in (old, new))
+        if before != after:
+            return f"its {name} length is {after}, and was {before} in the baseline"
+    return "its prompt is not the baseline's" if old.prompt != new.prompt else None
