@@ -182,7 +182,7 @@ def test_a_kind_of_phone_that_is_gone_is_an_error_only_if_it_was_asked_for(rack,
     stays = rack.attach(SNAPDRAGON_8_GEN_3)
     other_rack.attach(PIXEL_6)
     job = (product(), "--backend", "cpu", "--runs", 1, "--floor-ms", 1e6)
-    servers = [word for each in (rack, other_rack) for word in ("--server", f"127.0.0.1:{each.port}")]
+    servers = [word for each in (rack, other_rack) for word in ("--server", each.address)]
     deploy(*job, "--all", *servers, "--out", OLD)
     for choice, status, found in (
         (("--all",), 3, ["no-device"]),

@@ -253,7 +253,7 @@ def test_a_phone_that_is_lost_in_a_deployment_or_between_two_tests_is_waited_for
 def test_the_session_and_no_single_test_answers_for_a_kind_of_phone_that_is_gone(rack, other_rack):
     stays = rack.attach(SNAPDRAGON_8_GEN_3).serial
     other_rack.attach(DIMENSITY_9300)
-    servers = [f"127.0.0.1:{each.port}" for each in (rack, other_rack)]
+    servers = [each.address for each in (rack, other_rack)]
     job = {"backends": "cpu", "runs": 1, "floor_ms": 1e6}
     edgekit.deploy(tflite_chain(Path("add.tflite")), all_devices=True, servers=servers, out="old", **job)
     source = f"def test_it(edgekit_deploy): assert not edgekit_deploy('add.tflite', baseline='old', **{job}).findings"

@@ -268,9 +268,8 @@ def test_what_was_asked_for_and_not_checked_is_inconclusive(tmp_path):
     Path("sdk.7z").write_bytes(b"7z")
     assert codes(validate("--libs", "sdk.7z", "--soc", "SM8650", status=4).device) == ["no-libraries"]
     absent = ("--runtime", "onnxruntime", "--backend", "npu", "--soc", "SM8650")
-    assert codes(validate(*absent, env={"EDGEKIT_CACHE": tmp_path / "empty"}, status=4).device) == [
-        "unchecked"
-    ]
+    done = validate(*absent, env={"EDGEKIT_CACHE": tmp_path / "empty"}, status=4)
+    assert codes(done.device, "warning") == ["unchecked"]
     validate("--reference", tflite_chain(Path("m.tflite")), "--soc", "SM8650", status=2)
 
 
