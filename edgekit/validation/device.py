@@ -8,7 +8,7 @@ from edgekit.checks.faults import ordered
 from edgekit.errors import Status
 from edgekit.execution.subjects import Subjects
 from edgekit.facts import Facts
-from edgekit.findings import UNCHECKED, Finding, gravity, warning
+from edgekit.findings import UNCHECKED, Finding, gravity, info, warning
 from edgekit.results import CheckedFile, DeviceResult, Drop, Ladder, Step, Transfer, worst
 from edgekit.runtimes.inventory import Library
 from edgekit.transport import Device
@@ -81,7 +81,7 @@ class Validation:
         fix = "Give the libraries with --libs, or fetch them with `edgekit runtimes fetch`."
         if self.device:
             fix = "Give a --model that the runtime can run."
-        return [warning(UNCHECKED, message, fix)]
+        return [(warning if named else info)(UNCHECKED, message, fix)]
 
     def _ladder(self, given: Given, verdict: Verdict) -> tuple[Ladder, list[Finding]]:
         entry, libraries = verdict.entry, verdict.subject.libraries
