@@ -199,8 +199,11 @@ class Store:
     def _script(self, name: str, size: int = 0, **values: object) -> str:
         done = run_script(self.device, self._render(name, **values), self.transfer_deadline(size))
         if done.stdout.startswith("newer-format"):
-            message = f"The store on {self.device.serial} was written by a newer edgekit."
-            raise EdgekitError("device-files", message, "Upgrade edgekit, or run `edgekit clean`.")
+            message = (
+                f"The store on {self.device.serial} was written by a newer edgekit, "
+                f"or its file {self.root}/format is damaged."
+            )
+            raise FarmError("device-files", message, "Upgrade edgekit, or run `edgekit clean`.")
         self._require_success(done)
         return done.stdout
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from edgekit.deadline import Deadline
-from edgekit.errors import EdgekitError, FarmError, UsageError
+from edgekit.errors import FarmError, UsageError
 from edgekit.formats.blob import Blob
 from edgekit.store import Bundle
 from edgekit.transport.local import LocalDevice
@@ -96,7 +96,7 @@ def test_jobs_that_bring_the_same_files_at_once(bench):
 def test_a_newer_store_is_left_alone(bench):
     bench.files.mkdir()
     (bench.files / "format").write_text("2\n")
-    with pytest.raises(EdgekitError, match="newer edgekit"):
+    with pytest.raises(FarmError, match="newer edgekit"):
         bench.sync(bundle(a=b"a"))
 
 
