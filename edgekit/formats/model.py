@@ -1,13 +1,14 @@
 """A model file as edgekit sees it, whatever its format."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from edgekit.errors import UsageError, suggest
+from edgekit.formats.work import Shapes, Work
 
 MAX_ENTRIES = 2_000_000
 TensorId = str | int
@@ -60,6 +61,8 @@ class Graph:
     """Its place among the file's graphs."""
     has_state: bool = False
     """Whether the model has variables, which one inference leaves for the next."""
+    estimate_work: Callable[[Shapes], Sequence[Work]] = field(default=lambda _: (), compare=False, repr=False)
+    """Gives each operator's work for these inputs, or nothing if it cannot. It reads the file again."""
 
     @property
     def is_precompiled(self) -> bool:

@@ -2,11 +2,13 @@
 
 import contextlib
 import importlib
+import math
 import mmap
 import struct
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Protocol, cast
@@ -14,9 +16,11 @@ from typing import Protocol, cast
 from edgekit.errors import UsageError
 from edgekit.formats import nnpackage
 from edgekit.formats.model import MAX_ENTRIES, NO_GRAPH, Damaged, Graph, Model, Node, Patch, TooLong
+from edgekit.formats.work import Shapes, Work
 
 FORMATS = ("tflite", "circle", "nnpackage", "onnx", "litertlm", "gguf")
 _MAGIC = {b"LITERTLM": "litertlm", b"GGUF": "gguf"}
+_ESTIMATORS = {"onnx": "onnx_work", "tflite": "tflite_work", "circle": "tflite_work"}
 _LOOKALIKES = {
     b"version https://git-lfs": ("is a Git LFS pointer, not the model itself", "Run `git lfs pull`."),
     b"<": ("is a web page, not a model", "Download the raw file."),
@@ -49,7 +53,7 @@ def read_model(path: Path, other_formats: Collection[str] = ()) -> Model:
             return Model(path, extension, (NO_GRAPH,))
         format_name = _format_of(path, data[:64])
         try:
-            return _reader(format_name).read(path, data)
+            model = _reader(format_name).read(path, data)
         except _DAMAGE:
             raise UsageError(
                 f"{path} is truncated or damaged: its {len(data):,} bytes are not a whole .{format_name} model.",
@@ -58,6 +62,10 @@ def read_model(path: Path, other_formats: Collection[str] = ()) -> Model:
         except TooLong:
             message = f"{path} is damaged, or has a list of more than {MAX_ENTRIES:,} entries."
             raise UsageError(message, "Copy, download or export it again.") from None
+    if format_name not in _ESTIMATORS:
+        return model
+    graphs = (replace(each, estimate_work=partial(_work, path, format_name, each)) for each in model.graphs)
+    return replace(model, graphs=tuple(graphs))
 
 
 def read_for_checks(path: Path) -> Model:
@@ -76,6 +84,16 @@ def cut_model(model: Model, graph: Graph, node: Node) -> list[Patch]:
     """The changes to the file that make the node's result an output."""
     with _mapped(model.path) as data:
         return _reader(model.format).cut(data, graph, node)
+
+
+def _work(path: Path, format_name: str, graph: Graph, shapes: Shapes) -> list[Work]:
+    """The estimator is imported here, because the `onnx` library takes over a second to import."""
+    estimator = importlib.import_module(f"edgekit.formats.{_ESTIMATORS[format_name]}")
+    with contextlib.suppress(UsageError, TooLong, ArithmeticError, *_DAMAGE), _mapped(path) as data:
+        work: list[Work] = estimator.estimate(data, graph, shapes)
+        if all(0 <= each.amount < math.inf for each in work):
+            return work
+    return []
 
 
 def _reader(format_name: str) -> _Reader:

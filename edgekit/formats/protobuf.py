@@ -15,7 +15,7 @@ class Message:
     """The fields of one message, by number. Nested messages are read when they are asked for."""
 
     def __init__(self, data: mmap.mmap, *spans: range) -> None:
-        self._data = data
+        self._data, self._whole = data, spans
         self._fields: dict[int, list[int | range]] = defaultdict(list)
         count = 0
         for span in spans:
@@ -70,6 +70,23 @@ class Message:
 
     def integer(self, number: int) -> int:
         return [0, *self.integers(number)][-1]
+
+    def without(self, *numbers: int) -> bytes:
+        """The message's own bytes, with these fields left out."""
+        kept = []
+        for span in self._whole:
+            at = span.start
+            while at < span.stop:
+                key, end = self._varint(at, span.stop)
+                number, wire_type = divmod(key, 8)
+                value, end = (
+                    (_FIXED_SIZES[wire_type], end) if wire_type % 4 == 1 else self._varint(end, span.stop)
+                )
+                end += value if wire_type else 0
+                if number not in numbers:
+                    kept.append(self._data[at:end])
+                at = end
+        return b"".join(kept)
 
     def _spans(self, number: int) -> list[range]:
         return [field for field in self._fields[number] if isinstance(field, range)]

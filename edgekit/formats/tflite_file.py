@@ -37,9 +37,9 @@ def op_name(code: int) -> str:
 def read(path: Path, data: mmap.mmap) -> Model:
     model = tflite.Model.GetRootAs(data)
     _check_bounds(model, len(data))
-    ops = [_op(code) for code in _each(model, "OperatorCodes")]
+    ops = operator_names(model)
     graphs = [
-        _graph(model.Subgraphs(each.SubgraphIndex()), ops, each) for each in _each(model, "SignatureDefs")
+        _graph(model.Subgraphs(each.SubgraphIndex()), ops, each) for each in elements(model, "SignatureDefs")
     ]
     graphs = graphs or [_graph(model.Subgraphs(0), ops, None)]
     is_precompiled = any(graph.is_precompiled for graph in graphs)
@@ -50,19 +50,21 @@ def read(path: Path, data: mmap.mmap) -> Model:
 def target(data: mmap.mmap, base: int) -> Precompiled | None:
     """Of a model that begins at this offset in a larger file; None unless it is precompiled."""
     model = tflite.Model.GetRootAs(data, base)
-    return _target(model, data, base) if DISPATCH_OP in map(_op, _each(model, "OperatorCodes")) else None
+    return _target(model, data, base) if DISPATCH_OP in operator_names(model) else None
 
 
 def cut(data: mmap.mmap, graph: Graph, node: Node) -> list[Patch]:
     """Changes that leave only this node and what it depends on, with its first output as the model's."""
     model = tflite.Model.GetRootAs(data)
     signature = next(
-        (each for each in _each(model, "SignatureDefs") if _text(each.SignatureKey()) == graph.key), None
+        (each for each in elements(model, "SignatureDefs") if text(each.SignatureKey()) == graph.key), None
     )
     subgraph = model.Subgraphs(signature.SubgraphIndex() if signature else 0)
     kept = set(graph.ancestors(node))
     operators = [
-        each for each, parsed in zip(_each(subgraph, "Operators"), graph.nodes, strict=True) if parsed in kept
+        each
+        for each, parsed in zip(elements(subgraph, "Operators"), graph.nodes, strict=True)
+        if parsed in kept
     ]
     tensor = struct.pack("<i", node.outputs[0])
     patches = [
@@ -71,7 +73,7 @@ def cut(data: mmap.mmap, graph: Graph, node: Node) -> list[Patch]:
     ]
     if signature:
         # A tensor index of 0 is the default and is not stored, so there would be nothing to overwrite.
-        entry = next(each for each in _each(signature, "Outputs") if each.TensorIndex())
+        entry = next(each for each in elements(signature, "Outputs") if each.TensorIndex())
         patches += [
             _table_vector(signature, 6, [entry]),
             Patch(entry._tab.Pos + entry._tab.Offset(6), tensor),
@@ -79,14 +81,19 @@ def cut(data: mmap.mmap, graph: Graph, node: Node) -> list[Patch]:
     return patches
 
 
-def _each(table: Any, name: str) -> list[Any]:
+def operator_names(model: Any) -> list[str]:
+    return [_op(code) for code in elements(model, "OperatorCodes")]
+
+
+def elements(table: Any, name: str) -> list[Any]:
+    """The elements of the table's vector with this name."""
     length = getattr(table, f"{name}Length")()
     if length > len(table._tab.Bytes) // 4:
         raise Damaged
     return [getattr(table, name)(index) for index in entries(length)]
 
 
-def _text(raw: bytes | None) -> str:
+def text(raw: bytes | None) -> str:
     return (raw or b"").decode(errors="replace")
 
 
@@ -110,23 +117,23 @@ def _check_bounds(model: Any, size: int) -> None:
             raise Damaged
 
     check(model, 10)  # the description
-    for buffer in _each(model, "Buffers"):
+    for buffer in elements(model, "Buffers"):
         check(buffer, 4)
         if buffer.Offset() + buffer.Size() > size:
             raise Damaged
-    for entry in _each(model, "Metadata"):
+    for entry in elements(model, "Metadata"):
         check(entry, 4)
     if not model.SubgraphsLength():
         raise Damaged
     # Tables can be shared, so a small file could describe work without end. Each entry takes 4 bytes or more.
-    uses = Counter(each.SubgraphIndex() for each in _each(model, "SignatureDefs"))
+    uses = Counter(each.SubgraphIndex() for each in elements(model, "SignatureDefs"))
     work = 0
-    for index, subgraph in enumerate(_each(model, "Subgraphs")):
+    for index, subgraph in enumerate(elements(model, "Subgraphs")):
         count = subgraph.TensorsLength() + subgraph.InputsLength() + subgraph.OutputsLength()
-        for tensor in _each(subgraph, "Tensors"):
+        for tensor in elements(subgraph, "Tensors"):
             check(tensor, 4, 4)
             check(tensor, 10)
-        for operator in _each(subgraph, "Operators"):
+        for operator in elements(subgraph, "Operators"):
             check(operator, 14)  # its custom options
             count += 1 + operator.InputsLength() + operator.OutputsLength()
         if (work := work + count * max(uses[index], 1)) > size:
@@ -140,21 +147,21 @@ def _op(code: Any) -> str:
     newer = struct.unpack_from("<i", table.Bytes, table.Pos + table.Offset(10))[0] if table.Offset(10) else 0
     older = code.DeprecatedBuiltinCode()
     number = min(newer, older) if min(newer, older) < 0 else max(newer, older)  # Circle's own are negative
-    return _text(code.CustomCode()) or "CUSTOM" if number == _CUSTOM else op_name(number)
+    return text(code.CustomCode()) or "CUSTOM" if number == _CUSTOM else op_name(number)
 
 
 def _graph(subgraph: Any, ops: list[str], signature: Any) -> Graph:
-    tensors = _each(subgraph, "Tensors")
+    tensors = elements(subgraph, "Tensors")
 
     def edge(kind: str) -> tuple[Tensor, ...]:
         aliases = (
-            {each.TensorIndex(): _text(each.Name()) for each in _each(signature, kind)} if signature else {}
+            {each.TensorIndex(): text(each.Name()) for each in elements(signature, kind)} if signature else {}
         )
-        return tuple(_tensor(tensors[index], index, aliases.get(index)) for index in _each(subgraph, kind))
+        return tuple(_tensor(tensors[index], index, aliases.get(index)) for index in elements(subgraph, kind))
 
-    nodes = tuple(_node(each, ops[each.OpcodeIndex()], tensors) for each in _each(subgraph, "Operators"))
+    nodes = tuple(_node(each, ops[each.OpcodeIndex()], tensors) for each in elements(subgraph, "Operators"))
     is_quantised = any(_scale(tensors[int(output)]) for node in nodes for output in node.outputs)
-    key = _text(signature.SignatureKey()) if signature else None
+    key = text(signature.SignatureKey()) if signature else None
     return Graph(
         key,
         edge("Inputs"),
@@ -168,8 +175,8 @@ def _graph(subgraph: Any, ops: list[str], signature: Any) -> Graph:
 
 
 def _node(operator: Any, op: str, tensors: list[Any]) -> Node:
-    inputs = [index for index in _each(operator, "Inputs") if index >= 0]
-    outputs = _each(operator, "Outputs")
+    inputs = [index for index in elements(operator, "Inputs") if index >= 0]
+    outputs = elements(operator, "Outputs")
     role, table_size = _ROLES.get(op, "compute"), None
     if op == "EMBEDDING_LOOKUP":
         inputs.reverse()  # a Node's lookup has its table first
@@ -179,10 +186,10 @@ def _node(operator: Any, op: str, tensors: list[Any]) -> Node:
         options = tflite.GatherOptions()
         if table := op == "GATHER" and operator.BuiltinOptions():
             options.Init(table.Bytes, table.Pos)
-        shape = _each(tensors[inputs[0]], "Shape")
+        shape = elements(tensors[inputs[0]], "Shape")
         table_size = shape[options.Axis() if table else 0] if shape else None
     scale = _scale(tensors[inputs[0]]) if role == "dequantise" else None
-    name = _text(tensors[outputs[0]].Name()) if outputs else ""
+    name = text(tensors[outputs[0]].Name()) if outputs else ""
     return Node(name, op, tuple(inputs), tuple(outputs), role, scale, table_size)
 
 
@@ -192,8 +199,8 @@ def _scale(tensor: Any) -> float | None:
 
 
 def _tensor(tensor: Any, index: int, alias: str | None) -> Tensor:
-    name, stored = alias or _text(tensor.Name()), _each(tensor, "Shape")
-    sizes = _each(tensor, "ShapeSignature") or stored
+    name, stored = alias or text(tensor.Name()), elements(tensor, "Shape")
+    sizes = elements(tensor, "ShapeSignature") or stored
     shape = tuple(size if size >= 0 else f"{name}:{axis}" for axis, size in enumerate(sizes))
     scale = _scale(tensor)
     zero_point = tensor.Quantization().ZeroPoint(0) if scale else 0
@@ -203,14 +210,14 @@ def _tensor(tensor: Any, index: int, alias: str | None) -> Tensor:
 def _target(model: Any, data: mmap.mmap, base: int = 0) -> Precompiled:
     """The stamp is optional: two NUL-padded fields of 125 bytes, the manufacturer and the SoC."""
     stamp = b""
-    for entry in _each(model, "Metadata"):
+    for entry in elements(model, "Metadata"):
         if entry.Name() == b"LiteRtStamp":
             buffer = model.Buffers(entry.Buffer())
             start = _vector(buffer, 4) if buffer.DataLength() else base + buffer.Offset()
             stamp = data[start : start + (buffer.DataLength() or buffer.Size())]
-    maker, soc = (_text(stamp[start : start + 125].partition(b"\0")[0]) for start in (0, 125))
+    maker, soc = (text(stamp[start : start + 125].partition(b"\0")[0]) for start in (0, 125))
     vendor = _STAMP_VENDORS.get(maker.lower(), maker.lower()) or None
-    operators = (each for graph in _each(model, "Subgraphs") for each in _each(graph, "Operators"))
+    operators = (each for graph in elements(model, "Subgraphs") for each in elements(graph, "Operators"))
     options = (
         data[(start := _vector(each, 14)) : start + each.CustomOptionsLength()]
         for each in operators

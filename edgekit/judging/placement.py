@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,12 +12,21 @@ from edgekit.catalog.runtimes import Evidence
 from edgekit.formats import record as events
 from edgekit.formats.model import Graph
 from edgekit.formats.record import Record
+from edgekit.formats.work import Shapes, Work
+from edgekit.judging.division import Division, by_count, by_listing, with_divided_bodies
+from edgekit.judging.gpu_partition import by_partition
+from edgekit.judging.splits import Split, op_of_code, reasons_in, splits_in
+from edgekit.judging.work_share import PRECOMPILED_RAN, with_precompiled_work, with_work
 from edgekit.results import AssignedOperator, Operator, Placement, Verdict
 
 BOOKKEEPING = "Quantisation at the model's edge or of a constant, which does not count."
 _PRECOMPILED = ("EPContext", "DISPATCH_OP")
 _TRANSPOSE = "Transpose"
 _GPU_BIT = 2
+_LAYER_NAME = re.compile(r"\w+:0:(\d{1,9})")  # Arm NN names a layer after its operator's position.
+
+_Divide = Callable[[Sequence[Work]], Division]
+"""Divides the model's work as the evidence says. It is needed only for a partial placement."""
 
 
 def judge_placement(
@@ -26,76 +36,128 @@ def judge_placement(
     graph: Graph,
     evidence: Evidence,
     graphs: Sequence[Graph] = (),
-    shapes: Mapping[str, tuple[int, ...]] | None = None,
+    shapes: Shapes | None = None,
+    original: Graph | None = None,
 ) -> Placement:
-    """For a run that completed. `graphs` are all the model's signatures, in the order in which they are compiled."""
-    nodes = record.all(events.Node)
+    """Judges a run that completed.
+
+    `graphs` are all the model's signatures, and `shapes` those of the run's inputs. For a model that was
+    compiled ahead of time, `original` is the graph that it was compiled from, if that is at hand.
+    """
+    in_order = sorted(graphs or [graph], key=lambda each: each.index)
+    placement, divide = _by_evidence(backend, record, log, graph, evidence, in_order)
+    if placement.verdict != "partial" or not divide:
+        return replace(placement, work_share={"proven": 1.0, "fell_back": 0.0}.get(placement.verdict))
+    if [each.reason for each in placement.on_cpu] == [BOOKKEEPING] * placement.nodes["cpu"]:
+        return replace(placement, work_share=1.0)
+    if not (work := graph.estimate_work(shapes or {})):
+        return placement
+    if graph.is_precompiled:
+        whole = original.estimate_work(shapes or {}) if original and not original.is_precompiled else ()
+        return with_precompiled_work(placement, divide(work), whole)
+    return with_work(placement, divide(work))
+
+
+def _by_evidence(
+    backend: Backend, record: Record, log: str, graph: Graph, evidence: Evidence, graphs: Sequence[Graph]
+) -> tuple[Placement, _Divide | None]:
+    nodes, total, reasons = record.all(events.Node), len(graph.nodes), reasons_in(log, evidence)
     if evidence.cpu_provider is None and any(node.provider for node in nodes):
-        return _among_backends(backend, record, graph, _reasons(log, evidence))
+        return _among_backends(backend, record, graph, reasons)
     if backend == Backend.CPU:
-        count = len(nodes or graph.nodes)
-        return Placement("proven", {"cpu": count}, share=1.0, evidence="No accelerator was enabled.")
+        counts = {"cpu": len(nodes or graph.nodes)}
+        return Placement("proven", counts, share=1.0, evidence="No accelerator was enabled."), None
     if any(node.provider for node in nodes):
         return _by_provider(backend, nodes, graph, evidence)
 
-    total, reasons = len(graph.nodes), _reasons(log, evidence)
     refused = [Operator(node.op, node.name, reasons[node.op]) for node in graph.nodes if node.op in reasons]
-    all_off_cpu = any(flag.all for flag in record.all(events.OffCpu))
+    all_off_cpu, splits = any(flag.all for flag in record.all(events.OffCpu)), splits_in(log, evidence)
     if line := _search(evidence.fell_back.get(backend), log):
-        return _counted(backend, graph, 0, total, 0, line[0], refused)
+        return _counted(backend, graph, 0, total, 0, line[0], refused), None
     if any(_op(node) in _PRECOMPILED for node in nodes):
         # The partitions are cut before they are compiled, and stay listed when the runtime gives up on them.
         if all_off_cpu or graph.is_precompiled or _search(evidence.compiled, log):
-            return _by_partitions(backend, nodes, graph, reasons)
+            placement = _by_partitions(backend, nodes, graph, reasons)
+            return placement, partial(_divide_by_plugin, placement.on_cpu, splits)
     elif all_off_cpu:
-        return _counted(backend, graph, total, 0, 1, "The runtime reports every operator off the CPU.")
-    elif backend != Backend.NPU and (on_gpu := _on_gpu(record, log, graph, graphs, evidence)):
-        placed, remaining, partitions, why = on_gpu
-        return _counted(backend, graph, placed, remaining, partitions, why, refused if remaining else ())
-    elif nodes and backend == Backend.NPU and not _search(evidence.cache_hit, log):
-        return _counted(
-            backend, graph, 0, total, 0, "The compiled model has no partition for the NPU.", refused
+        return _counted(backend, graph, total, 0, 1, "The runtime reports every operator off the CPU."), None
+    elif backend != Backend.NPU and (split := _on_gpu(record, splits, graph, graphs)):
+        left = refused if split.remaining else ()
+        placement = _counted(
+            backend, graph, split.placed, split.remaining, split.partitions, split.line, left
         )
-    return Placement("unknown", evidence="The runtime gave no evidence either way.")
+        return placement, partial(_divide_by_gpu, split, splits, _touched_by_gpu(record, graph))
+    elif nodes and backend == Backend.NPU and not _search(evidence.cache_hit, log):
+        why = "The compiled model has no partition for the NPU."
+        return _counted(backend, graph, 0, total, 0, why, refused), None
+    return Placement("unknown", evidence="The runtime gave no evidence either way."), None
 
 
-def _on_gpu(
-    record: Record, log: str, graph: Graph, graphs: Sequence[Graph], evidence: Evidence
-) -> tuple[int, int, int | None, str] | None:
+def _on_gpu(record: Record, splits: list[Split], graph: Graph, graphs: Sequence[Graph]) -> Split | None:
     """The runtime compiles every subgraph, and neither its metrics nor its log say which one they mean."""
-    total = len(graph.nodes)
+    total, splits = len(graph.nodes), [each for each in splits if each.subgraph is None]
+    ours = [each for each in splits if each.fits([node.op for node in graph.nodes])]
     for metrics in record.all(events.Delegation):
         if metrics.hardware & _GPU_BIT and metrics.nodes and metrics.total == total:
-            return (
-                metrics.nodes,
-                total - metrics.nodes,
-                metrics.partitions,
-                "The runtime's delegation metrics.",
-            )
+            reasons = next((each.reasons for each in ours if each.placed == metrics.nodes), {})
+            why = "The runtime's delegation metrics."
+            return Split(metrics.nodes, total - metrics.nodes, why, reasons, partitions=metrics.partitions)
 
-    splits, start = [], 0
-    for line in re.finditer(evidence.split or "(?!)", log):
-        placed, remaining = int(line["delegated"] or 0), int(line["remaining"])
-        refused, start = _reasons(log[start : line.start()], evidence).keys(), line.end()
-        fitting = [
-            each
-            for each in graphs or [graph]
-            if len(each.nodes) == placed + remaining and refused <= {node.op for node in each.nodes}
-        ]
-        splits.append((fitting, (placed, remaining, None, line[0])))
-    ours = [(fitting, split) for fitting, split in splits if graph in fitting]
-    if ours:
-        rivals = ours[0][0]  # signatures that look alike are told apart by their order, if each has its line
-        return ours[rivals.index(graph)][1] if len(ours) == len(rivals) else None
+    if ours:  # Signatures that look alike are told apart by their order, if each has its line.
+        rivals = [each for each in graphs if ours[0].fits([node.op for node in each.nodes])]
+        return ours[rivals.index(graph)] if len(ours) == len(rivals) else None
     buffers = record.all(events.Buffer)
-    if splits and buffers and all(each.offered != (TensorBufferType.HOST_MEMORY,) for each in buffers):
-        return (
-            total,
-            0,
-            1,
-            "Only other signatures left operators on the CPU, and all its tensors are on the GPU.",
-        )
+    if splits and buffers and all(map(_is_on_gpu, buffers)):
+        why = "Only other signatures left operators on the CPU, and all its tensors are on the GPU."
+        return Split(total, 0, why, {}, partitions=1)
     return None
+
+
+def _is_on_gpu(buffer: events.Buffer) -> bool:
+    return buffer.offered != (TensorBufferType.HOST_MEMORY,)
+
+
+def _touched_by_gpu(record: Record, graph: Graph) -> list[set[int]]:
+    """For each input and output that the GPU holds, the positions of the operators that read or write it."""
+    held = {(each.name, bool(each.is_input)) for each in record.all(events.Buffer) if _is_on_gpu(each)}
+    edges = [each.id for each in graph.inputs if (each.name, True) in held]
+    edges += [each.id for each in graph.outputs if (each.name, False) in held]
+    users = (
+        {at for at, node in enumerate(graph.nodes) if edge in node.inputs + node.outputs} for edge in edges
+    )
+    return list(filter(None, users))
+
+
+def _divide_by_gpu(
+    split: Split, splits: list[Split], touched: list[set[int]], work: Sequence[Work]
+) -> Division:
+    def divide_body(_: int, body: Sequence[Work]) -> Division:
+        """The log has a line for each subgraph in which something was refused, as the loop itself was."""
+        ops = [each.op for each in body]
+        fitting = [by_partition(body, each.placed, each.reasons) for each in splits if each.fits(ops)]
+        return min(
+            fitting, key=lambda each: each.share or 0, default=by_count(body, 0 if splits else len(body))
+        )
+
+    if (split.partitions or 1) > 1:
+        return with_divided_bodies(by_count(work, split.remaining), divide_body)
+    return with_divided_bodies(by_partition(work, split.placed, split.reasons, touched), divide_body)
+
+
+def _divide_by_plugin(left: Sequence[Operator], splits: list[Split], work: Sequence[Work]) -> Division:
+    """The runner lists what was left of the signature itself. Of a body, the log gives only the number."""
+
+    def divide_body(index: int, body: Sequence[Work]) -> Division:
+        if any(each.op in _PRECOMPILED for each in body):  # The file itself shows what was left.
+            return by_listing(
+                body, [Operator(each.op, each.name) for each in body if each.op not in _PRECOMPILED], None
+            )
+        lines = (
+            each for each in splits if each.subgraph == index and each.placed + each.remaining == len(body)
+        )
+        return by_count(body, next((each.remaining for each in lines), len(body)))
+
+    return with_divided_bodies(by_listing(work, left, None), divide_body)
 
 
 def used_cache(record: Record, log: str, evidence: Evidence) -> bool:
@@ -104,13 +166,23 @@ def used_cache(record: Record, log: str, evidence: Evidence) -> bool:
     return bool(partitions or _search(evidence.cache_hit, log))
 
 
+def deciding_share(placement: Placement) -> float | None:
+    """The share that is held against `--min-delegated`: that of the work, or else that of the nodes."""
+    if placement.work_share is not None:
+        return placement.work_share
+    return 1.0 if placement.verdict == "proven" else placement.share
+
+
 def is_placed(placement: Placement, min_delegated: float) -> bool:
     if placement.verdict in ("unknown", "fell_back"):
         return placement.verdict == "unknown" and min_delegated == 0
-    return placement.share is None or placement.share >= min_delegated
+    share = deciding_share(placement)
+    return share is None or share >= min_delegated
 
 
-def _among_backends(backend: Backend, record: Record, graph: Graph, reasons: dict[str, str]) -> Placement:
+def _among_backends(
+    backend: Backend, record: Record, graph: Graph, reasons: dict[str, str]
+) -> tuple[Placement, _Divide | None]:
     """For a runtime with several backends of its own. If none of them was the target, any will do."""
     assignment = tuple(
         AssignedOperator(*identify(node, graph), str(node.provider)) for node in record.all(events.Node)
@@ -119,14 +191,24 @@ def _among_backends(backend: Backend, record: Record, graph: Graph, reasons: dic
     if not target:
         counts = Counter(each.provider for each in assignment)
         nodes = {"cpu": counts.total()} if backend == Backend.CPU else dict(counts)
-        return Placement("proven", nodes, share=1.0, evidence=why, assignment=assignment)
+        return Placement("proven", nodes, share=1.0, evidence=why, assignment=assignment), None
     left = [
         Operator(each.op, each.name, reasons.get(each.op))
         for each in assignment
         if each.provider != target.provider
     ]
-    placement = _counted(backend, graph, len(assignment) - len(left), len(left), None, why, left)
-    return replace(placement, assignment=assignment)
+    placed = [_in_model(each, graph) for each in assignment if each.provider == target.provider]
+    placement = _counted(backend, graph, len(placed), len(left), None, why, left)
+    divide = partial(by_listing, left=[_in_model(each, graph) for each in left], placed=placed)
+    return replace(placement, assignment=assignment), divide
+
+
+def _in_model(layer: Operator | AssignedOperator, graph: Graph) -> Operator:
+    """The layer under the name that its operator has in the model."""
+    found = _LAYER_NAME.fullmatch(layer.name or "")
+    if found and int(found[1]) < len(graph.nodes):
+        return Operator(layer.op, graph.nodes[int(found[1])].name)
+    return Operator(layer.op, layer.name)
 
 
 def identify(event: events.Node | events.Step, graph: Graph) -> tuple[str, str | None]:
@@ -136,7 +218,9 @@ def identify(event: events.Node | events.Step, graph: Graph) -> tuple[str, str |
     return event.op, event.name or None
 
 
-def _by_provider(backend: Backend, nodes: list[events.Node], graph: Graph, evidence: Evidence) -> Placement:
+def _by_provider(
+    backend: Backend, nodes: list[events.Node], graph: Graph, evidence: Evidence
+) -> tuple[Placement, _Divide]:
     placed = [node for node in nodes if node.provider != evidence.cpu_provider]
     on_cpu = [
         Operator(node.op, node.name or None) for node in nodes if node.provider == evidence.cpu_provider
@@ -149,8 +233,12 @@ def _by_provider(backend: Backend, nodes: list[events.Node], graph: Graph, evide
     added = max(0, min(added, sum(node.op == _TRANSPOSE for node in placed)))
     placement = _counted(backend, graph, len(placed), len(on_cpu), partitions, why, on_cpu, added)
     if any(node.op in _PRECOMPILED for node in placed):
-        return replace(placement, share=None, evidence="A precompiled partition ran.")
-    return replace(placement, partitions=None) if 1 < partitions == len(placed) else placement
+        placement = replace(placement, share=None, evidence=PRECOMPILED_RAN)
+    elif 1 < partitions == len(placed):
+        placement = replace(placement, partitions=None)
+    return placement, partial(
+        by_listing, left=on_cpu, placed=[Operator(node.op, node.name) for node in placed]
+    )
 
 
 def _by_partitions(
@@ -164,9 +252,7 @@ def _by_partitions(
     ]
     partitions = len(nodes) - len(on_cpu)
     if graph.is_precompiled:
-        placement = _counted(
-            backend, graph, partitions, len(on_cpu), partitions, "A precompiled partition ran.", on_cpu
-        )
+        placement = _counted(backend, graph, partitions, len(on_cpu), partitions, PRECOMPILED_RAN, on_cpu)
         return replace(placement, share=None)
     placed = max(partitions, len(graph.nodes) - len(on_cpu))
     return _counted(
@@ -206,23 +292,7 @@ def _counted(
 
 
 def _op(node: events.Node) -> str:
-    return node.op or _op_of_code(node.code or 0)
-
-
-def _op_of_code(code: int) -> str:
-    from edgekit.formats.tflite_file import op_name  # late, because it is slow
-
-    return op_name(code)
-
-
-def _reasons(log: str, evidence: Evidence) -> dict[str, str]:
-    found = (match.groupdict() for pattern in evidence.unsupported for match in re.finditer(pattern, log))
-    return {
-        each.get("op") or _op_of_code(int(each["code"])): (
-            each.get("reason") or "It is not supported."
-        ).strip()
-        for each in found
-    }
+    return node.op or op_of_code(node.code or 0)
 
 
 def _search(pattern: str | None, log: str) -> re.Match[str] | None:

@@ -7,6 +7,7 @@ from edgekit.backends import Backend
 from edgekit.findings import Finding, Severity, error, warning
 from edgekit.formats.record import Ignored, Record
 from edgekit.judging.placement import BOOKKEEPING
+from edgekit.judging.work_share import PRECOMPILED_RAN, heaviest_left, percent
 from edgekit.results import Placement
 
 
@@ -65,6 +66,8 @@ def placement_findings(
             )
         )
         message = f"These operators stayed on {elsewhere}: {names}{' and more' * (len(counts) > 8)}."
+        if is_placed and placement.work_share is not None:
+            message += f" The {backend} has {percent(placement.work_share)} of the estimated work."
         fix = f"Replace them with ones that the {backend} supports, or move them out of the model."
         findings.append(Finding("unsupported-op", severity, message, fix, evidence[:10]))
     if placement.verdict == "fell_back":
@@ -73,14 +76,24 @@ def placement_findings(
             error("silent-fallback", message, "The log says what the runtime tried.", placement.evidence)
         )
     elif not is_placed:
-        message = (
-            f"Only {placement.share:.0%} of the operators ran on the {backend}; {min_delegated:.0%} must."
-        )
+        findings.append(_too_little(backend, placement, min_delegated))
+    return findings
+
+
+def _too_little(backend: Backend, placement: Placement, min_delegated: float) -> Finding:
+    fix, heaviest = "To accept that, lower --min-delegated.", heaviest_left(placement)
+    needed = f"on the {backend}; {percent(min_delegated)} must."
+    if placement.work_share is None:
+        message = f"Only {placement.share:.0%} of the operators ran {needed}"
         if placement.share != round(
             placement.nodes.get(backend, 0) / max(1, sum(placement.nodes.values())), 4
         ):
             message += " Quantisation at the edges and of constants, and added transposes, do not count."
-        findings.append(
-            error("silent-fallback", message, "To accept that, lower --min-delegated.", placement.evidence)
+    else:
+        message = f"Of the model's estimated work, {percent(placement.work_share)} is shown to run {needed} {heaviest}"
+    if placement.evidence.startswith(PRECOMPILED_RAN):
+        message += " A compiled partition does not show how much work it holds."
+        fix = (
+            "Give the original model with --reference, so that its work is counted, or lower --min-delegated."
         )
-    return findings
+    return error("silent-fallback", message.strip(), fix, placement.evidence.removesuffix(heaviest).strip())

@@ -55,7 +55,17 @@ class ModelSteps:
                 judge_failure(outcome.status, outcome.record, outcome.log, signatures, limits.timeout)
             )
         evidence = job.catalog.runtime(self._entry.runtime).evidence
-        placement = judge_placement(backend, outcome.record, outcome.log, job.graph(planned), evidence)
+        path = next(each.entry.path for each in deployment.candidates[planned.name]) or planned.path
+        placement = judge_placement(
+            backend,
+            outcome.record,
+            outcome.log,
+            job.graph(planned, path),
+            evidence,
+            job.request.model(path).graphs,
+            job.inputs(planned).shapes,
+            job.graph(planned, planned.reference),
+        )
         if not is_placed(placement, limits.min_delegated):
             fell_back = placement_findings(backend, placement, False, limits.min_delegated)
             raise Broken([*explain(outcome.log, signatures), *fell_back])

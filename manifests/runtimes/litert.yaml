@@ -9,7 +9,11 @@ on_demand: [libLiteRtDispatch_*, libLiteRtCompilerPlugin_*, libQnn*, libopenvino
 custom: {name_setting: accelerator, option_prefix: options.}
 
 evidence:
-  split: '(?:(?P<delegated>\d+)|No) operations will run on the GPU, and (?:the remaining|all) (?P<remaining>\d+) operations'
+  # The GPU's line gives the remaining operators. A compiler plugin's gives the subgraph and its total.
+  split: >-
+    (?:Partitioned subgraph<(?P<subgraph>\d+)>, selected )?(?:(?P<delegated>\d+)|No)
+    (?:operations will run on the GPU, and (?:the remaining|all) (?P<remaining>\d+) operations|ops,
+    from a total of (?P<total>\d+) ops)
   unsupported:
     - '(?m)^(?!INFO|WARNING|ERROR|VERBOSE|DEBUG)(?:CUSTOM )?(?P<op>[A-Z]\w+): (?P<reason>.+)$'
     - 'op type (?P<code>\d+) is not supported'
