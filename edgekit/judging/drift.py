@@ -59,7 +59,7 @@ def _against(
     same_model: bool | None,
 ) -> Drift:
     """`same_inputs` and `same_model` are None where the results do not say."""
-    is_text = bool(new.generation and not settings.prefill and (old.text or new.text))
+    is_text = bool(old.text or new.text) and not settings.prefill
     if not (is_text or old.outputs or new.outputs):
         return Drift()
     if same_inputs is False:

@@ -10,6 +10,7 @@ from onnx import TensorProto, helper
 import edgekit as api
 from tests.baselines import edit_runs, with_other_outputs, without_files, without_hashes
 from tests.commands import codes, deploy, edgekit
+from tests.language_models import tiny_litertlm
 from tests.models import onnx_graph
 from tests.scripted import scripted, starts, steady
 from tests.virtual_phone.profiles import PIXEL_6, SNAPDRAGON_8_GEN_3
@@ -202,3 +203,18 @@ def test_a_language_model_is_compared_only_at_the_same_lengths(phone):
     scripted(phone, steady(10), flags=("--decode", 8, "--baseline", OLD), edit=edit)
     done = scripted(phone, steady(5), flags=("--decode", 4, "--baseline", OLD), edit=edit, status=4)
     assert "decode length is 4" in done.run["gates"][0]["message"] and starts(phone) == 1
+
+
+def test_a_language_model_must_give_the_same_answer_to_the_same_prompt(own_cache):
+    model = tiny_litertlm(Path("tiny.litertlm"))
+    run(model, out=OLD)
+
+    def gates(**more):
+        """Leaves out the token rates, which depend on this computer's load."""
+        (only,) = run(model, baseline=OLD, **more).devices[0].runs
+        return {each.name: each.status for each in only.gates if each.name in ("inputs", "outputs")}
+
+    assert gates() == {"outputs": "passed"}
+    assert gates(prompt="hello") == gates(prefill=4) == {"inputs": "inconclusive"}
+    edit_runs(OLD, lambda each: each.update(text="another answer"))
+    assert gates() == {"outputs": "failed"}
