@@ -198,7 +198,7 @@ def test_a_kind_of_phone_that_is_gone_is_an_error_only_if_it_was_asked_for(rack,
 
 
 def test_a_language_model_is_compared_only_at_the_same_lengths(phone):
-    edit = ("formats: [times]", "formats: [times]\ngenerates: true")
+    edit = ("command: |", "generates: true\ncommand: |\n  : {{ decode }}")
     scripted(phone, steady(10), flags=("--decode", 8), edit=edit, out="old")
     scripted(phone, steady(10), flags=("--decode", 8, "--baseline", OLD), edit=edit)
     done = scripted(phone, steady(5), flags=("--decode", 4, "--baseline", OLD), edit=edit, status=4)
