@@ -132,7 +132,9 @@ class AnswerCheck:
         given = [each.whole for each in self._read(self._asked)]
         timed = [] if self._model.prefill else self._timed_answers or [""]
         # The timed runs have answered the first question, so it was not asked again.
-        pairs = [Pair(questions[0].prompt, each, reference[0], place > 0) for place, each in enumerate(timed)]
+        prompt = questions[0].prompt
+        pairs = [Pair(prompt, each, reference[0]) for each in timed[:1]]
+        pairs += [Pair(prompt, each, reference[0], is_later=True, first=timed[0]) for each in timed[1:]]
         rest = zip(questions[bool(timed) :], reference[bool(timed) :], strict=True)
         for place, (question, right) in enumerate(rest):
             pairs.append(

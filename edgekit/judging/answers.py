@@ -1,6 +1,5 @@
 """Judges a language model's answers against those of the CPU, and puts the verdict into words."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -24,6 +23,8 @@ class Pair:
     reference: str
     is_later: bool = False
     """Whether an earlier run on the same backend gave another answer."""
+    first: str | None = None
+    """That earlier answer, unless it is the reference."""
     fact: str | None = None
     """For a simple question: a word that a right answer holds."""
     likelihood: Likelihood | None = None
@@ -86,11 +87,14 @@ def _fault(pair: Pair, context: str) -> str | None:
     if fault := _emptiness_or_loop(pair.answer, pair.reference):
         return fault
     if pair.likelihood and pair.is_scored:
-        return pair.likelihood.fault()
+        return pair.likelihood.fault(pair.answer, pair.reference)
     # A runtime that repeats the prompt would otherwise seem to agree for that long.
-    return prose.garbage_in(
-        _without_prompt(pair, pair.answer), _without_prompt(pair, pair.reference), context
-    )
+    answer, reference = _without_prompt(pair, pair.answer), _without_prompt(pair, pair.reference)
+    fault = prose.garbage_in(answer, reference, context)
+    if fault or pair.first is None:
+        return fault
+    # Greedy decoding on one backend repeats itself, so a later answer has less freedom than the first.
+    return prose.garbage_in(answer, _without_prompt(pair, pair.first), context, is_strict=True)
 
 
 def _emptiness_or_loop(answer: str, reference: str = "") -> str | None:
@@ -127,7 +131,7 @@ def _subject(backend: Backend, pair: Pair) -> str:
 def _both(backend: Backend, pair: Pair, source: str) -> str:
     """Quotes the two answers from a little before the place where they part."""
     texts = [" ".join(each.split()) for each in (pair.answer, pair.reference)]
-    start = max(0, len(os.path.commonprefix(texts)) - _QUOTED_BEFORE)  # noqa: RUF071  (these are not paths)
+    start = max(0, prose.common_length(texts[0], texts[1]) - _QUOTED_BEFORE)
     answer, reference = (_quoted("..." * bool(start) + each[start:]) for each in texts)
     return f"To {_quoted(pair.prompt)} the {backend} says {answer}, and {source} says {reference}."
 

@@ -1,11 +1,11 @@
 """Recognises loops and garbage in a language model's answer, without knowing how likely the answer is."""
 
-import os
 import re
 import unicodedata
 
 _JUDGED_CHARACTERS = 4000
 _REPETITION = re.compile(r"(.{1,200}?)\1{2,}")
+_MANY_WORDS = 16
 _SHORTEST_LOOP, _LONG_LOOP = 8, 120
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -15,6 +15,12 @@ _SCRIPT_FAMILIES = {"HIRAGANA": "CJK", "KATAKANA": "CJK"}
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
+
+
+def common_length(one: str, other: str) -> int:
+    """How many characters the two texts share at their start."""
+    differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def holds(text: str, wanted: str) -> bool:
@@ -40,27 +46,41 @@ def has_broken_characters(text: str, model: str = "") -> bool:
     return _broken(text) > 2 * _broken(model) + 1
 
 
-def garbage_in(text: str, model: str, context: str) -> str | None:
+def garbage_in(text: str, model: str, context: str, is_strict: bool = False) -> str | None:
     """Says what makes the text garbage, as the end of a sentence about it.
 
     `model` is a sound answer to the same prompt. `context` is more sound text, such as the prompts.
+    `is_strict` is for a text that should have been the same as the model.
     """
     if has_broken_characters(text, model):
         return "has characters that are not text"
     # An answer can start well and break later, so only the part that differs is judged.
-    start = len(os.path.commonprefix([text, model]))  # noqa: RUF071  (these are not paths)
+    start = common_length(text, model)
     own, sound = text[start:][-_JUDGED_CHARACTERS:], f"{model} {context}"
     visible = "".join(own.split())
+    if len(own) >= 12 and len(visible) < len(own) / 3 and len("".join(model.split())) > len(model) / 2:
+        return "is mostly blank"
     if len(visible) >= 12 and _letter_share(visible) < 0.4 * _letter_share("".join(model.split())):
         return "is mostly symbols"
     usual, scripts = set(_scripts(sound)), _scripts(own)
     if sum(each not in usual for each in scripts) >= max(4, len(scripts) / 8):
         return "changes to another script"
     known, used = set(words(sound)), words(own)
-    is_long_enough = len(used) >= 16 or (len(used) >= 4 and not start and len(words(model)) >= 4)
-    if is_long_enough and sum(each in known for each in used) < len(used) / 10:
+    if len(used) >= _MANY_WORDS and _variety(used) < _variety(words(model)) / 3:
+        return "keeps repeating a few words"
+    is_long_enough = len(used) >= _MANY_WORDS or (not start and min(len(used), len(words(model))) >= 4)
+    least_known = 1 / 3 if is_strict else 1 / 10
+    if is_strict and not start and len(used) < len(words(model)) / 4:
+        return "breaks off"
+    if (is_long_enough or (is_strict and not start)) and sum(
+        each in known for each in used
+    ) < least_known * len(used):
         return "is made of unrelated words"
     return None
+
+
+def _variety(used: list[str]) -> float:
+    return len(set(used)) / max(1, len(used))
 
 
 def _broken(text: str) -> int:

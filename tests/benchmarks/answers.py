@@ -110,8 +110,18 @@ def llama_answers(name, make):
 
 
 def _ask_llama(flags, question):
-    settings = "--threads 1 --ctx-size 256 --temp 0 --single-turn --no-display-prompt --no-warmup".split()
-    task = ["-n", str(question.decode), "--prompt", question.prompt]
+    settings = [
+        "--threads",
+        "1",
+        "--ctx-size",
+        "256",
+        "--temp",
+        "0",
+        "--single-turn",
+        "--no-display-prompt",
+        "--no-warmup",
+    ]
+    task = ["--single-turn", "--no-display-prompt", "-n", str(question.decode), "--prompt", question.prompt]
     command = [LLAMA_CPP / "bin/llama-completion", *flags, *settings, *task]
     done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
     return done.stdout.decode(errors="replace").strip().removesuffix("[end of text]").strip()

@@ -26,6 +26,8 @@ def verdict(*pairs):
         "The sea is \ufffd\ufffd\x01",
         "The sea is a vast }]; =>#$ %^&* (@) ~|",
         "The sea is a vast водаの中 κύμα 바다",
+        "The sea" + "\n" * 20 + "is",
+        "Here) Here) it) it) here) it) here) here) it) here) it) it) here) here) it) here) it",
         "ampl Moz thereof ities getter",
     ],
 )
@@ -44,6 +46,18 @@ def test_empty_text_loops_and_garbage_are_wrong(answer):
 )
 def test_other_wording_is_only_noted(answer, reference):
     assert verdict(Pair("Describe the sea.", answer, reference)) == "info"
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        ("B", "error"),
+        ("er toing of the omeing ate ofAs for byaper", "error"),
+        (SEA[:40] + " where fish live.", "info"),
+    ],
+)
+def test_a_later_run_has_less_freedom_than_the_first(later, expected):
+    assert verdict(Pair("Describe the sea.", later, SEA, is_later=True, first=SEA)) == expected
 
 
 def test_a_simple_question_is_judged_by_its_fact():
@@ -70,3 +84,9 @@ def test_a_simple_question_is_judged_by_its_fact():
 def test_scores_decide_where_the_cpu_finds_its_own_answer_likely(scores, own, expected):
     pair = Pair("Describe the sea.", "The sea is blue.", SEA, likelihood=Likelihood(scores, own))
     assert verdict(pair) == expected
+
+
+def test_blanks_that_split_into_other_tokens_are_not_held_against_an_answer():
+    scores = Likelihood((-0.1, -13.0, -0.5), (-0.1, -0.1, -0.1, -0.7))
+    assert verdict(Pair("List them.", "These:\n\n1", "These:\n\n-", likelihood=scores)) == "info"
+    assert verdict(Pair("List them.", "These: 1", "These: -", likelihood=scores)) == "error"
