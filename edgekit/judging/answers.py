@@ -9,7 +9,7 @@ from edgekit.judging import prose
 from edgekit.judging.likelihood import Likelihood
 
 _LEAST_SHARED = 0.4
-_MISSES_TO_FAIL = 2
+_MISSES_TO_FAIL, _LOST_FACTS_TO_FAIL = 3, 2
 _QUOTED, _QUOTED_BEFORE = 160, 60
 _FIX = "Try more precision or another driver, or use another backend."
 
@@ -49,12 +49,13 @@ def compare(backend: Backend, pairs: Sequence[Pair], source: str) -> Finding | N
         if fault := _fault(pair, context):
             return _wrong(backend, pair, source, f"{_subject(backend, pair)} {fault}.")
     missed = [each for each in differing if each.fact and not each.is_scored and _misses(each)]
-    if len(missed) >= _MISSES_TO_FAIL:
+    lost_facts = [each for each in missed if each.fact in prose.words(each.reference)]
+    if len(missed) >= _MISSES_TO_FAIL or len(lost_facts) >= _LOST_FACTS_TO_FAIL:
         asked = sum(bool(each.fact) for each in pairs)
         message = (
             f"On {len(missed)} of {asked} simple questions the {backend} says something else than {source}."
         )
-        return _wrong(backend, missed[0], source, message)
+        return _wrong(backend, (lost_facts or missed)[0], source, message)
     if not differing:
         return None
     pair = differing[0]

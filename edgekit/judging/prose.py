@@ -35,10 +35,14 @@ def shared_words(one: str, other: str) -> float:
 
 
 def loop_in(text: str) -> str | None:
-    """The piece that the text repeats three or more times in a row, if that fills much of it."""
+    """The piece that the text repeats in a row, either so that it fills much of the text, or many times."""
     text = " ".join(text[-_JUDGED_CHARACTERS:].split()) + " "
     least = max(_SHORTEST_LOOP, min(len(text) // 2, _LONG_LOOP))
-    return next((found[1] for found in _REPETITION.finditer(text) if len(found[0]) >= least), None)
+    for found in _REPETITION.finditer(text):
+        whole, piece = found[0], found[1]
+        if len(whole) >= least or (len(whole) >= max(40, 6 * len(piece)) and any(map(str.isalpha, piece))):
+            return piece
+    return None
 
 
 def has_broken_characters(text: str, model: str = "") -> bool:

@@ -99,6 +99,14 @@ def test_both_runtimes_answer_and_compare_in_one_table(phone, tiny):
     assert "llama.cpp lists no GPU" in shown.stdout
 
 
+def test_llama_cpp_answers_the_questions_that_check_it(own_cache):
+    Path("original.gguf").symlink_to(SMOLLM)
+    flags = ("-s", "local", "--reference", "original.gguf", "--runs", 2, "--option", "threads=1")
+    run = deploy(*LLAMA, *CPU, *QUESTION, *flags).run
+    assert (run["accuracy"]["verdict"], codes(run)) == ("agrees", [])
+    assert run["accuracy"]["reference"] == "the answers of original.gguf on the CPU"
+
+
 def test_llama_cpp_on_software_vulkan(own_cache):
     (driver,) = LAVAPIPE.glob("share/vulkan/icd.d/*.json")
     flags = ("-s", "local", "--prefill", 1, "--decode", 1, "--backend", "vulkan", "--option", "layers=2")

@@ -21,6 +21,7 @@ def verdict(*pairs):
     [
         " \n",
         "!" * 20,
+        SEA + " yet," * 9,
         "<pad>" * 6,
         "The sea is a vast " + "and it is very blue, " * 4,
         "The sea is \ufffd\ufffd\x01",
