@@ -27,6 +27,8 @@ class Allowance(NamedTuple):
     """The part of a slice's mean that counts as variation."""
     single: float
     """For one value, as a part of the largest distance from the tensor's mean."""
+    isolated: float
+    """The same for a value whose error is far larger than that of nearly all others."""
     floor: float
     """An error under this part of that distance is never noticed."""
     highest_floor: float
@@ -37,11 +39,16 @@ class Allowance(NamedTuple):
     """How far the winner may have been behind, as a part of the best value's lead over the average."""
 
 
-FLOAT = Allowance(0.1, 0.35, 0.002, 0.4, 0.01, 0.05, 0.15, 0.03)
-QUANTISED = Allowance(0.25, 0.6, 0.05, 0.7, 0.05, 0.25, 0.35, 0.2)
+FLOAT = Allowance(
+    whole=0.1, part=0.35, mean=0.002, single=0.4, isolated=0.08, floor=0.01, highest_floor=0.05, score=0.15, tie=0.03
+)
+QUANTISED = Allowance(
+    whole=0.3, part=0.6, mean=0.05, single=0.7, isolated=0.12, floor=0.05, highest_floor=0.25, score=0.35, tie=0.2
+)
 
 _STANDS_OUT = 6
 """A part's error counts only if it is this many times the usual one. Noise alone affects all parts alike."""
+_LARGE = 2000
 _SHORT = 8
 """A slice with fewer values can be small, or lie between 0 and 1, by chance."""
 
@@ -71,6 +78,7 @@ def differences(block: Block) -> Iterator[Difference]:
         yield _whole(block, allowed)
         yield from _ordinary_values(block, floor, allowed)
         yield _single_value(block, allowed)
+        yield from _isolated_value(block, floor, allowed)
 
 
 def _floor(block: Block, allowed: Allowance) -> float:
@@ -141,6 +149,21 @@ def _single_value(block: Block, allowed: Allowance) -> Difference:
     return Difference(severity, block.value_at(worst))
 
 
+def _isolated_value(block: Block, floor: float, allowed: Allowance) -> Iterator[Difference]:
+    """Finds a few values that are far off while the rest are right, such as one landmark of many.
+
+    Probabilities are left out, because their error always lies in the few large ones. So are a quantised model's
+    large outputs, such as the boxes at anchors without an object, which can be far off and are never read.
+    """
+    errors, others = block.error[block.counted], max(_SHORT // 2, block.count // 50)
+    are_probabilities = block.reference.min() >= 0 and block.reference.max() <= 1
+    if block.count <= 2 * others or are_probabilities or (block.is_coarse and block.count > _LARGE):
+        return
+    noise = float(np.partition(errors, -others - 1)[-others - 1])
+    tolerated = max(allowed.isolated * max(block.spread.peak, block.usual.peak / 2), _STANDS_OUT * noise, floor)
+    yield Difference(float(block.excess.max()) / tolerated, block.value_at(int(block.excess.argmax())))
+
+
 def _winners(block: Block, floor: float, allowed: Allowance) -> Iterator[Difference]:
     """Finds a row whose largest value has moved to a place that was clearly behind."""
     shape = block.reference.shape
@@ -200,6 +223,9 @@ class _Slices:
         self._worst = block.excess.max(others)
         noises = np.sort(self._rms(block.error)[self._counts > 0], axis=None)
         self._usual_noise = float(noises[(noises.size - 1) // 2])
+        if noises.size > 4 * _SHORT and not self._is_long.any():
+            # The errors of single values scatter widely, and more so the more values there are.
+            self._usual_noise = float(noises[noises.size * 9 // 10])
 
     def differences(self, floor: float, allowed: Allowance) -> Iterator[Difference]:
         severities = np.maximum.reduce(
