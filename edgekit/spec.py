@@ -103,6 +103,7 @@ class Settings(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tolerance: dict[str, Tolerance] = {}
     """By the output's name, or under `all`."""
     allow_unchecked: bool | None = None
+    keep_inputs: bool | None = None
     checks: bool | None = None
     profile: bool | None = None
     diagnose: bool | None = None

@@ -49,6 +49,7 @@ class RunArguments(DeviceArguments, total=False):
     min_psnr: float | None
     tolerance: Mapping[str, Mapping[str, float | bool] | float | bool]
     allow_unchecked: bool | None
+    keep_inputs: bool | None
     checks: bool | None
     profile: bool | None
     diagnose: bool | None

@@ -13,7 +13,7 @@ _SECTIONS = {
     "Measuring": "--runs --warmup --rounds --timeout --min-duration --sustain --cpus --max-temp --cool-timeout "
     "--profile",
     "Gates": "--limit --baseline --floor --floor-ms",
-    "Files on the device": "--verify --store-limit",
+    "Files on the device": "--verify --store-limit --keep-inputs",
     "Results": "--out --json --resume --bundle --bundle-models --bundle-libs",
 }
 _NAME_WIDTH = 22

@@ -187,6 +187,9 @@ settings = together(
         "--allow-unchecked", is_flag=True, default=None, help="Accept outputs that nothing could check."
     ),
     click.option(
+        "--keep-inputs", is_flag=True, default=None, help="Leave your inputs and prompts on the device."
+    ),
+    click.option(
         "--checks/--no-checks", default=None, help="Check libraries and model before the push. [default: on]"
     ),
     click.option("--profile", is_flag=True, default=None, help="Time each operator, in a run apart."),

@@ -102,9 +102,9 @@ class Attempt:
             if used_cache(record, log, evidence):
                 record, log = cold, session.launcher.read_log(outcome.folder, "cold.txt")
         graphs = self._job.request.model(self._entry.path or self._model.path).graphs
-        in_order = sorted(graphs, key=lambda each: each.index)
+        original = self._job.graph(self._model, self._model.reference)
         shapes = {each.name: each.shape for each in self._run.inputs}
-        placement = judge_placement(self._backend, record, log, self._graph, evidence, in_order, shapes)
+        placement = judge_placement(self._backend, record, log, self._graph, evidence, graphs, shapes, original)
         placement = self._assigner.explained(placement) if self._assigner else placement
         placed = is_placed(placement, session.limits.min_delegated)
         if outcome.cache == "written" and placed:

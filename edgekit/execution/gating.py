@@ -13,7 +13,7 @@ from edgekit.judging.agreement.meaning import is_padding_mask
 from edgekit.judging.baseline import Baseline, Intent, Kind
 from edgekit.judging.drift import judge_drift, rule_for
 from edgekit.judging.gates import is_open, with_drift, with_gates
-from edgekit.judging.limits import judge_limits
+from edgekit.judging.limits import judge_limits, missed_by_wrong_outputs
 from edgekit.judging.movement import OutputComparer
 from edgekit.planning.gates import limits_for
 from edgekit.probing.drivers import probe_drivers
@@ -66,8 +66,8 @@ def gated(session: Session, run: Run, earlier: Sequence[Run]) -> Run:
     """Limits hold for the backend that would ship, and a baseline for every one."""
     job, model = session.job, session.model
     run = replace(run, selected=run.status == "passed" and not any(each.selected for each in earlier))
-    limits = limits_for(model, job.catalog.runtime(run.runtime)) if run.selected else {}
-    gates = judge_limits(run, limits, earlier)
+    limits = limits_for(model, job.catalog.runtime(run.runtime))
+    gates = judge_limits(run, limits, earlier) if run.selected else missed_by_wrong_outputs(run, limits)
     if model.baseline:
         intent = Intent.of(session.deployment.manifest, model)
         gates += _baseline(session, model.baseline).judge(run, earlier, intent)

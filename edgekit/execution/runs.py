@@ -14,6 +14,7 @@ from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
 from edgekit.findings import Finding, info, warning
 from edgekit.judging.failures import has_misbehaved
+from edgekit.judging.limits import ON_AGREEMENT
 from edgekit.manifest import ManifestModel
 from edgekit.results import Run, worst
 
@@ -89,4 +90,6 @@ def _fallback(model: ManifestModel, passed_over: list[Run], selected: Run) -> Fi
         names = " and ".join(run.backend for run in passed_over)
         message = f"{model.name} fell back to the {selected.backend}, because the {names} did not work."
         fix = f"To fail instead, use --backend {passed_over[0].backend}."
+    if untested := [name for name in ON_AGREEMENT if model.limits and name in model.limits.given]:
+        message += f" The limit on {' and '.join(untested)} was not tested on the {selected.backend}." * selected.is_reference
     return warning("fallback", message, fix, *causes)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from edgekit.backends import Backend
 from edgekit.judging.conditions import distrust
+from edgekit.judging.placement import deciding_share
 from edgekit.judging.rounds import DECODE, FIRST_TOKEN, LATENCY, PREFILL, as_cost, costs
 from edgekit.judging.statistics import estimate
 from edgekit.results import Gate, Run
@@ -11,18 +12,25 @@ from edgekit.results import Gate, Run
 SPEEDS = {"p50_ms": (LATENCY, 50), "p90_ms": (LATENCY, 90), "p99_ms": (LATENCY, 99)}
 """The gates that come from samples: each one's figure and percentile."""
 SPEEDS |= {name: (name, 50) for name in (FIRST_TOKEN, PREFILL, DECODE)}
-_ON_AGREEMENT = ("psnr_db", "cosine")
-_MINIMUMS = (PREFILL, DECODE, "delegated", *_ON_AGREEMENT)
+ON_AGREEMENT = ("psnr_db", "cosine")
+_MINIMUMS = (PREFILL, DECODE, "delegated", *ON_AGREEMENT)
 
 
 def judge_limits(run: Run, limits: Mapping[str, float], earlier: Sequence[Run] = ()) -> list[Gate]:
     """`earlier` are the model's attempts before this one. The limits may be meant for one that the farm stopped."""
     if earlier and run.is_reference:
         # A limit on agreement was meant for the accelerator. The reference meets it without any comparison.
-        limits = {name: limit for name, limit in limits.items() if name not in _ON_AGREEMENT}
+        limits = {name: limit for name, limit in limits.items() if name not in ON_AGREEMENT}
     gates = [_judge(run, name, limit) for name, limit in limits.items()]
     unsettled = next((each for each in earlier if each.status in ("error", "inconclusive")), None)
     return [_excused(gate, unsettled) if unsettled and gate.status == "failed" else gate for gate in gates]
+
+
+def missed_by_wrong_outputs(run: Run, limits: Mapping[str, float]) -> list[Gate]:
+    """Returns the limits on agreement that a backend missed, if its outputs kept it from being selected."""
+    is_wrong = run.accuracy is not None and run.accuracy.verdict == "wrong"
+    gates = (_judge(run, name, limits[name]) for name in ON_AGREEMENT if is_wrong and name in limits)
+    return [gate for gate in gates if gate.status == "failed"]
 
 
 def _excused(gate: Gate, unsettled: Run) -> Gate:
@@ -32,7 +40,7 @@ def _excused(gate: Gate, unsettled: Run) -> Gate:
 
 
 def _judge(run: Run, name: str, limit: float) -> Gate:
-    if name in _ON_AGREEMENT and (exact := _exactness(run)):
+    if name in ON_AGREEMENT and (exact := _exactness(run)):
         return Gate(name, "passed", f"{name} holds: {exact}.", limit=limit)
     if run.emulated and name in (*SPEEDS, "load_ms", "memory_mb"):
         return Gate(name, "inconclusive", f"{name} cannot be judged: {distrust(run)}.", limit=limit)
@@ -83,7 +91,7 @@ def _value(run: Run, name: str) -> float | None:
         case "delegated" if run.backend == Backend.CPU:
             return 0.0
         case "delegated" if placement:
-            return 1.0 if placement.verdict == "proven" else placement.share
+            return deciding_share(placement)
         case "psnr_db" if run.accuracy:
             return run.accuracy.psnr_db
         case "cosine":

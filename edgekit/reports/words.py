@@ -1,5 +1,6 @@
 """What every report says of a run and of a device."""
 
+import math
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -113,6 +114,8 @@ def duration(seconds: float) -> str:
 
 def placement(run: Run) -> str:
     if (placed := run.placement) and placed.verdict == "partial":
+        if placed.work_share is not None:
+            return f"{math.floor(100 * placed.work_share)}% of work"
         return f"{placed.nodes.get(run.backend, 0)}/{sum(placed.nodes.values())} nodes"
     return placed.verdict.replace("_", " ") if placed else ""
 

@@ -68,7 +68,7 @@ def test_this_computer_stands_in_for_a_named_soc(own_cache, model):
 
 def test_a_split_model_names_its_cpu_operator_and_can_be_profiled(phone):
     model = models.onnx_convolutions(Path("split.onnx"), middle="Hardmax")
-    done = deploy(model, *NPU, "--profile", "--min-psnr", 0)
+    done = deploy(model, *NPU, "--profile", "--tolerance", "atol=1")
     placement = done.run["placement"]
     assert (placement["verdict"], placement["nodes"], placement["partitions"]) == (
         "partial",
@@ -86,7 +86,7 @@ def test_a_split_model_names_its_cpu_operator_and_can_be_profiled(phone):
     assert sum(each["name"] == "Hardmax" for each in trace) == 5
     assert len(done.run["latency_ms"]["samples"]) == 2
 
-    strict = deploy(model, *NPU, "--min-delegated", 0.85, status=1)
+    strict = deploy(model, *NPU, "--min-delegated", 0.995, status=1)
     assert codes(strict.run) == ["unsupported-op", "silent-fallback"]
 
 
@@ -106,7 +106,7 @@ def test_quantisation_at_the_edges_does_not_count_against_a_model(phone, model):
 
 def test_fp16_overflow_is_refused_with_its_operator(phone):
     model = models.onnx_convolutions(Path("overflow.onnx"), gains=(3e5, 1e-3))
-    done = deploy(model)
+    done = deploy(model, status=1)
     npu, _, cpu = done.runs
     assert (npu["placement"]["verdict"], codes(npu), cpu["selected"]) == ("proven", ["wrong-output"], True)
     assert npu["accuracy"]["first_wrong_op"]["name"] == "first_conv"
@@ -202,7 +202,7 @@ def test_a_context_binary(phone, model):
     deploy(model, *NPU)
     for path in phone.data.glob("edgekit/cache/*/model*"):
         shutil.copy(path, path.name)
-    run = deploy("model.onnx").run
+    run = deploy("model.onnx", "--allow-unchecked").run
     assert (run["backend"], run["placement"]["verdict"], run["accuracy"]["verdict"]) == (
         "npu",
         "proven",
