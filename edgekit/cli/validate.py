@@ -55,7 +55,9 @@ from edgekit.cli import flags
     metavar="MODEL",
     help="The original of a precompiled model, to compare outputs with.",
 )
-@click.option("--allow-unchecked", is_flag=True, default=None, help="Accept outputs that nothing could check.")
+@click.option(
+    "--allow-unchecked", is_flag=True, default=None, help="Accept outputs that nothing could check."
+)
 @click.option("--runs", type=int, metavar="N", help="Timed runs of the model. [default: 50]")
 @click.option(
     "--timeout", type=float, metavar="S", help="Seconds for each step. [default: 60 to load, 600 to run]"

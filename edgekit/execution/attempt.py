@@ -104,7 +104,9 @@ class Attempt:
         graphs = self._job.request.model(self._entry.path or self._model.path).graphs
         original = self._job.graph(self._model, self._model.reference)
         shapes = {each.name: each.shape for each in self._run.inputs}
-        placement = judge_placement(self._backend, record, log, self._graph, evidence, graphs, shapes, original)
+        placement = judge_placement(
+            self._backend, record, log, self._graph, evidence, graphs, shapes, original
+        )
         placement = self._assigner.explained(placement) if self._assigner else placement
         placed = is_placed(placement, session.limits.min_delegated)
         if outcome.cache == "written" and placed:

@@ -91,5 +91,8 @@ def _fallback(model: ManifestModel, passed_over: list[Run], selected: Run) -> Fi
         message = f"{model.name} fell back to the {selected.backend}, because the {names} did not work."
         fix = f"To fail instead, use --backend {passed_over[0].backend}."
     if untested := [name for name in ON_AGREEMENT if model.limits and name in model.limits.given]:
-        message += f" The limit on {' and '.join(untested)} was not tested on the {selected.backend}." * selected.is_reference
+        message += (
+            f" The limit on {' and '.join(untested)} was not tested on the {selected.backend}."
+            * selected.is_reference
+        )
     return warning("fallback", message, fix, *causes)

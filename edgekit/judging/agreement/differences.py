@@ -40,10 +40,26 @@ class Allowance(NamedTuple):
 
 
 FLOAT = Allowance(
-    whole=0.1, part=0.35, mean=0.002, single=0.4, isolated=0.08, floor=0.01, highest_floor=0.05, score=0.15, tie=0.03
+    whole=0.1,
+    part=0.35,
+    mean=0.002,
+    single=0.4,
+    isolated=0.08,
+    floor=0.01,
+    highest_floor=0.05,
+    score=0.15,
+    tie=0.03,
 )
 QUANTISED = Allowance(
-    whole=0.3, part=0.6, mean=0.05, single=0.7, isolated=0.12, floor=0.05, highest_floor=0.25, score=0.35, tie=0.2
+    whole=0.3,
+    part=0.6,
+    mean=0.05,
+    single=0.7,
+    isolated=0.12,
+    floor=0.05,
+    highest_floor=0.25,
+    score=0.35,
+    tie=0.2,
 )
 
 _STANDS_OUT = 6
@@ -160,7 +176,9 @@ def _isolated_value(block: Block, floor: float, allowed: Allowance) -> Iterator[
     if block.count <= 2 * others or are_probabilities or (block.is_coarse and block.count > _LARGE):
         return
     noise = float(np.partition(errors, -others - 1)[-others - 1])
-    tolerated = max(allowed.isolated * max(block.spread.peak, block.usual.peak / 2), _STANDS_OUT * noise, floor)
+    tolerated = max(
+        allowed.isolated * max(block.spread.peak, block.usual.peak / 2), _STANDS_OUT * noise, floor
+    )
     yield Difference(float(block.excess.max()) / tolerated, block.value_at(int(block.excess.argmax())))
 
 
