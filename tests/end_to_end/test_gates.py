@@ -48,7 +48,7 @@ def test_a_fall_to_the_cpu_is_a_regression_and_a_missed_limit_causes_no_fall(pho
     edgekit("compare", "old", "edgekit-out", status=1)
 
     missed = scripted(phone, steady(10), backend="gpu,cpu", flags=("--limit", "p50_ms=5"), status=1).run
-    assert (missed["backend"], missed["selected"], codes(missed)) == ("gpu", True, ["limit-missed"])
+    assert (missed["backend"], missed["selected"], codes(missed, "error")) == ("gpu", True, ["limit-missed"])
 
 
 def test_hot_and_noisy_runs_are_inconclusive(rack):
