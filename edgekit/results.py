@@ -3,7 +3,7 @@
 import json
 import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 import msgspec
@@ -393,6 +393,17 @@ class Results(Struct, frozen=True, omit_defaults=True):
         """In ASCII, because PowerShell's `>` takes a program's output to be in the console's code page."""
         data = msgspec.json.format(msgspec.json.encode(self, enc_hook=str), indent=2) + b"\n"
         return re.sub(rb"[\x80-\xff]+", lambda found: json.dumps(found[0].decode())[1:-1].encode(), data)
+
+
+def files_of(results: Results) -> Iterator[str]:
+    """Yields the path of each file that the results name."""
+    for device in results.devices or ():
+        paths = [device.manifest_path]
+        paths += [step.log for drop in device.drops or () for ladder in drop.ladders for step in ladder.steps]
+        for run in device.runs or ():
+            paths += [run.log, run.profile.trace if run.profile else None]
+            paths += [each.path for each in (*run.inputs, *run.outputs)]
+        yield from filter(None, paths)
 
 
 def worst(statuses: Iterable[Status]) -> Status:

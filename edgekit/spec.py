@@ -206,3 +206,18 @@ class Spec(Settings, frozen=True, kw_only=True):
     schema: Literal[1] = 1
     models: tuple[str | ModelSpec, ...]
     overrides: tuple[Override, ...] = ()
+
+    def with_paths(self, change: Callable[[str], str]) -> Self:
+        """Changes the paths of the models, the variants and the overrides too."""
+        models = (
+            change(model)
+            if isinstance(model, str)
+            else replace(
+                model.with_paths(change),
+                path=model.path and change(model.path),
+                variants=tuple(Variant(each.soc, change(each.path)) for each in model.variants),
+            )
+            for model in self.models
+        )
+        overrides = tuple(each.with_paths(change) for each in self.overrides)
+        return replace(Settings.with_paths(self, change), models=tuple(models), overrides=overrides)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from edgekit.execution.ledger import PRIVATE
 from edgekit.findings import error
 from edgekit.pytest_plugin.outcomes import results_of
 from edgekit.pytest_plugin.recorder import Recorder, Report
@@ -39,7 +40,7 @@ class _Sender(Recorder):
         for path in self._out.rglob("[!.]*"):
             with contextlib.suppress(FileNotFoundError):  # other tests are still at work
                 state = path, path.stat().st_mtime_ns, path.stat().st_size
-                if path.is_file() and state not in self._sent:
+                if path.is_file() and path.parent.name != PRIVATE and state not in self._sent:
                     with path.open("rb") as file:
                         name = printable(path.relative_to(self._out).as_posix())
                         self._channel.send_file(name, iter(partial(file.read, 1 << 20), b""))

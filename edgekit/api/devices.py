@@ -6,7 +6,7 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
-from edgekit.api.arguments import Context, DeviceArguments, File, Files, LeaseArguments
+from edgekit.api.arguments import Context, DeviceArguments, File, Files, LeaseArguments, paths
 from edgekit.errors import FarmError
 from edgekit.execution.folder import OutFolder
 from edgekit.facts import PLATFORMS, Facts
@@ -44,7 +44,9 @@ def probe(*, out: File | None = None, getprop: Files = (), **arguments: Unpack[D
 
     results = context.fleet.consider(_described, with_drivers)
     if folder:
-        folder.write(folder.root / "capabilities.json", results.to_json())
+        with folder:
+            folder.protect(paths(getprop))
+            folder.write(folder.root / "capabilities.json", results.to_json(), is_lasting=True)
     return results
 
 

@@ -1,13 +1,11 @@
 """A job on many hosts."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-from edgekit.api import folders
 from edgekit.api.arguments import Context, File, Files, listed, paths
 from edgekit.api.baselines import named_baselines
 from edgekit.api.recording import Recording
@@ -15,6 +13,7 @@ from edgekit.api.settings import settings_in
 from edgekit.deadline import TICK
 from edgekit.errors import UsageError
 from edgekit.execution.folder import OutFolder
+from edgekit.execution.job import files_read
 from edgekit.execution.saved_tensors import SavedTensors
 from edgekit.findings import error
 from edgekit.formats.blob import Blob
@@ -61,19 +60,16 @@ def farm(
     input raises UsageError; whatever goes wrong on a host is in the results.
     """
     folder = OutFolder(Path(out))
-    with (
-        Recording(folder) as recording,
-        tempfile.TemporaryDirectory(prefix="edgekit-", ignore_cleanup_errors=True) as scratch,
-    ):
+    with Recording(folder) as recording:
         context, rack = Context(arguments, ARGUMENTS), read_hosts(Path(hosts))
-        cargo, baselines = _packed(
-            paths(target),
-            pytest is not None,
-            paths(send),
-            settings_in(arguments),
-            context,
-            folder,
-            Path(scratch),
+        private = [
+            Path(hosts),
+            *(Path(path) for host in rack for path in (host.identity, host.ssh_config) if path),
+        ]
+        folder.protect([*private, *paths(send)])
+        cargo = Cargo(private)
+        baselines = _pack(
+            cargo, paths(target), pytest is not None, paths(send), settings_in(arguments), context, folder
         )
         catalog, blobs = tuple(map(cargo.add, context.catalog.user_folders)), cargo.blobs()
         flags = [
@@ -90,6 +86,9 @@ def farm(
             catalog=catalog,
         )
         recording.begin()
+        notes = cargo.notes()
+        context.progress.step("farm", notes[0].message)
+        context.progress.finish("farm")
         finished = recording.add if pytest is None else None
         visits = [HostVisit(host, order, folder, context.progress, finished) for host in rack]
         try:
@@ -105,21 +104,20 @@ def farm(
             *missing_kinds(baselines, (each for visit in visits for each in visit.phones), scope),
             *missing_models(baselines, (each for part in parts for each in part.devices or ())),
         ]
-        folders.remember(folder.root)
-        return recording.finish(with_gaps(merged([*parts, *_gaps(visits, order.serials)]), gaps))
+        return recording.finish(with_gaps(merged([*parts, *_gaps(visits, order.serials)]), [*gaps, *notes]))
 
 
-def _packed(
+def _pack(
+    cargo: Cargo,
     targets: list[Path],
     are_tests: bool,
     send: list[Path],
     settings: Settings,
     context: Context,
     out: OutFolder,
-    scratch: Path,
-) -> tuple[Cargo, list[Results]]:
-    """Returns what to send, and the target's baselines. Bad input is refused here, once, and not by every host."""
-    cargo, baselines = Cargo(), []
+) -> list[Results]:
+    """Adds what to send, and returns the target's baselines. Bad input is refused here, and not by every host."""
+    baselines = []
     if are_tests:
         if targets or settings != Settings():
             raise UsageError("Tests cannot go with a target or its settings.", "Give those in the tests.")
@@ -131,13 +129,12 @@ def _packed(
         request = read_request(targets, settings, context.catalog)
         for model in portable_models(request):
             Inputs(request.model(model.path).graph(model.signature), model)
+        out.protect(files_read(request))
         cargo.add_request(request)
         for name in baselines_in_force(request):
             baselines.append(baseline := request.baseline(name))
-            files = SavedTensors.beside(Path(name))
-            files.protect(baseline, out.root, scratch)
-            cargo.add_baseline(Path(name), baseline, files)
-    return cargo, baselines
+            cargo.add_baseline(Path(name), baseline, SavedTensors.beside(Path(name)))
+    return baselines
 
 
 def _run_all(visits: list[HostVisit], blobs: dict[str, Blob]) -> None:

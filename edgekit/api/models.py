@@ -1,6 +1,7 @@
 """Planning and deploying."""
 
 import contextlib
+import functools
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any, Unpack
 
 from msgspec.structs import replace
 
-from edgekit.api import folders
 from edgekit.api.arguments import Context, File, Files, LeaseArguments, paths
 from edgekit.api.recording import Recording
 from edgekit.api.settings import RunArguments, settings_in
@@ -19,7 +19,7 @@ from edgekit.deadline import Deadline
 from edgekit.errors import FarmError
 from edgekit.execution.device import DeviceWork, with_manifest
 from edgekit.execution.folder import OutFolder
-from edgekit.execution.job import Job
+from edgekit.execution.job import Job, files_read
 from edgekit.execution.journal import Journal
 from edgekit.facts import Facts
 from edgekit.findings import Finding, info
@@ -79,9 +79,11 @@ def plan(
                 findings += doubts
                 works = works and all(each.severity != "error" for each in doubts)
         result = DeviceResult(name, "passed" if works else "failed", tuple(findings), facts=facts)
-        return with_manifest(result, manifest, request, folder)
+        return with_manifest(result, manifest, request, folder, is_plan=True)
 
-    return context.fleet.consider(plan_one)
+    with folder:
+        folder.protect(files_read(request))
+        return context.fleet.consider(plan_one)
 
 
 def deploy(target: Files = (), **arguments: Unpack[DeployArguments]) -> Results:
@@ -96,17 +98,16 @@ def deploy(target: Files = (), **arguments: Unpack[DeployArguments]) -> Results:
 def demo(**arguments: Unpack[DeployArguments]) -> Results:
     """Deploys BlazeFace to the attached devices or, if there are none, to this computer."""
     notes = []
-    with Recording(OutFolder(Path(arguments.get("out", DEFAULT_OUT)))):
-        context = Context(arguments, DeployArguments.__annotations__)
-        model = demo_model(context.progress)
-        if not context.fleet.is_chosen:
-            if arguments.get("servers") or _has_devices(context.deadline):
-                arguments["all_devices"] = True
-            else:
-                arguments["serials"] = LOCAL
-                notes.append(
-                    info("no-device", "No device is attached, so the demo ran on this computer, as `local`.")
-                )
+    context = Context(arguments, DeployArguments.__annotations__)
+    model = demo_model(context.progress)
+    if not context.fleet.is_chosen:
+        if arguments.get("servers") or _has_devices(context.deadline):
+            arguments["all_devices"] = True
+        else:
+            arguments["serials"] = LOCAL
+            notes.append(
+                info("no-device", "No device is attached, so the demo ran on this computer, as `local`.")
+            )
     return deploy_with([model], arguments, DeployArguments.__annotations__, notes=notes)
 
 
@@ -141,16 +142,19 @@ def deploy_with(
         fleet = context.fleet
         fleet.held, fleet.on_result, supply.shared = held, recording.add, fleet.may_be_many
         request = read_request(targets, settings_in(arguments), context.catalog)
-        if recording.is_due:
-            recording.begin()  # only now, because the request may name those results as its baseline
+        folder.protect(files_read(request))
         packages = PackageCache(context.deadline, context.progress, arguments.get("accept_licenses", False))
         job = Job(request, folder, Path(scratch), packages, context.deadline, context.progress, supply)
         stack.enter_context(hashes.ahead(job.all_model_files()))
         job.check_files()
-        recording.begin()
-        if not resume:
-            Journal.forget_all(folder)
+        recording.is_accepted, recording.keeps_earlier = True, resume
         works: dict[str, DeviceWork] = {}
+
+        @functools.cache
+        def begin() -> None:
+            recording.begin()
+            if not resume:
+                Journal.forget_all(folder)
 
         def tell(part: DeviceResult) -> None:
             recording.add(fleet.labelled(part))
@@ -160,10 +164,10 @@ def deploy_with(
                 works[name] = DeviceWork(job, fleet.serial_of(name), Journal(folder, name, resume), tell)
             return works[name].do(device, facts)
 
+        fleet.on_start = begin
         results = fleet.visit(work, leased=True)
         baselines, devices = list(map(request.baseline, baselines_in_force(request))), results.devices or ()
         if not held:  # Whoever holds one device of several answers for the others.
             results = with_gaps(results, missing_kinds(baselines, devices, fleet.scope))
         results = with_gaps(results, missing_models(baselines, devices))
-        folders.remember(folder.root)
         return recording.finish(replace(results, findings=(*notes, *results.findings, *packages.notices)))

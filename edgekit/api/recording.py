@@ -2,74 +2,89 @@
 
 import contextlib
 import threading
-from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
 
-from edgekit.errors import EdgekitError, FarmError, Status, UsageError
+from edgekit.api import folders
+from edgekit.errors import EdgekitError, Status, UsageError
 from edgekit.execution.device import UNFINISHED
-from edgekit.execution.folder import REPORTS, OutFolder
+from edgekit.execution.folder import REPORTS, OutFolder, is_worth_rewriting
 from edgekit.findings import INTERRUPTED, Finding
 from edgekit.resources import PREVIOUS, RESULTS
-from edgekit.results import DeviceResult, Results, worst
+from edgekit.results import DeviceResult, Results, files_of, worst
 
 
 class Recording:
-    """A job that fails before `begin` writes only where an earlier job's reports would pass for its own."""
+    """Touches nothing until `begin`, which a job calls once it knows that its arguments are good."""
 
     def __init__(self, folder: OutFolder) -> None:
         self._folder = folder
         self._devices: dict[tuple[str, str | None], DeviceResult] = {}
         self._lock = threading.Lock()
         self._has_begun = self._has_ended = False
+        self._size = self._saved_size = 0
+        self.is_accepted = False
+        """Whether the job's files are known and protected. A fault of the farm is then reported in the folder."""
+        self.keeps_earlier = False
+        """Whether a job that does not get through leaves the files of earlier ones, which `--resume` needs."""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, problem: BaseException | None, __: object) -> None:
-        if problem is None or self._has_ended or not self.is_due:
-            return
-        with contextlib.suppress(FarmError):  # the first error is the one to tell
+        is_due = self._has_begun or (self.is_accepted and not isinstance(problem, UsageError))
+        with self._folder, contextlib.suppress(EdgekitError):  # The first error is the one to tell.
+            if problem is None or self._has_ended or not is_due:
+                return
             if isinstance(problem, EdgekitError):
                 self.finish(self._so_far(problem.status, problem.finding))
             else:
                 self.finish(self._so_far("error", UNFINISHED))
 
-    @property
-    def is_due(self) -> bool:
-        return self._has_begun or (self._folder.root / RESULTS).exists()
-
     def begin(self) -> None:
-        """Sets an earlier job's reports aside, and says that this one is not finished."""
+        """Takes the folder, sets an earlier job's reports aside, and says that this job is not finished."""
         if self._has_begun:
             return
-        root = self._folder.root
-        if _is_worth_keeping(root / RESULTS):
-            self._folder.move(root / RESULTS, root / PREVIOUS)
-        for name in REPORTS:
-            self._folder.remove(root / name)
+        folder, root = self._folder, self._folder.root
+        folder.open(*(root / name for name in (*REPORTS, PREVIOUS)))
         self._has_begun = True
+        earlier = (root / RESULTS).read_bytes() if (root / RESULTS).exists() else b""
+        # They go first, because writing can fail, and an earlier job's reports must not pass for this one's.
+        for name in REPORTS:
+            folder.remove(root / name)
+        is_unfinished = f'"code": "{INTERRUPTED}"'.encode() in earlier
+        if b'"devices"' in earlier and not (is_unfinished and (root / PREVIOUS).exists()):
+            folder.write(root / PREVIOUS, earlier)
         self._save()
 
     def add(self, result: DeviceResult) -> None:
-        """A device's result, or as much of it as there is."""
+        """Takes a device's result, or as much of it as there is."""
         with self._lock:
-            self._devices[result.serial, result.host] = result
-            if self._has_begun:
+            before = self._devices.get(key := (result.serial, result.host))
+            self._devices[key] = result
+            self._size += _size(result) - (_size(before) if before else 0)
+            if self._has_begun and is_worth_rewriting(self._size, self._saved_size):
                 self._save()
 
     def finish(self, results: Results) -> Results:
         from edgekit.reports.files import render
 
         self.begin()
+        folder = self._folder
+        has_run = any(device.facts for device in results.devices or ())
+        is_cut_short = "error" in (results.status, *(each.status for each in results.devices or ()))
+        if has_run and not (self.keeps_earlier and is_cut_short):
+            folder.remove_stale([PREVIOUS, *files_of(results)])
         # results.json comes last: once it says that the job passed, the others are there.
         for name, data in sorted(render(results).items(), key=lambda each: each[0] == RESULTS):
-            self._folder.write(self._folder.root / name, data)
+            folder.write(folder.root / name, data)
         self._has_ended = True
+        folders.remember(folder.root)
         return results
 
     def _save(self) -> None:
+        self._saved_size = self._size
         self._folder.write(self._folder.root / RESULTS, self._so_far("error", UNFINISHED).to_json())
 
     def _so_far(self, status: Status, finding: Finding) -> Results:
@@ -77,17 +92,5 @@ class Recording:
         return replace(results, status=worst([results.status, status]), devices=results.devices or None)
 
 
-def record_refusal(out: str, message: str) -> None:
-    with contextlib.suppress(UsageError), Recording(OutFolder(Path(out))):
-        raise UsageError(message, "See --help.")
-
-
-def _is_worth_keeping(path: Path) -> bool:
-    """A job that did not finish never displaces those that are kept, which may be its baseline."""
-    try:
-        text = path.read_text("utf-8", "replace")
-    except OSError:
-        return False
-    return '"devices"' in text and not (
-        f'"code": "{INTERRUPTED}"' in text and path.with_name(PREVIOUS).exists()
-    )
+def _size(device: DeviceResult) -> int:
+    return max(len(device.runs or ()), 1)

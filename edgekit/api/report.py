@@ -10,7 +10,7 @@ from edgekit.errors import UsageError
 from edgekit.execution.folder import OutFolder
 from edgekit.reports import files
 from edgekit.reports.merging import merged, with_paths
-from edgekit.resources import DEFAULT_OUT
+from edgekit.resources import DEFAULT_OUT, RESULTS
 from edgekit.results import Results
 from edgekit.saved import read_results, results_file
 
@@ -22,14 +22,22 @@ def report(results: Results | File | Iterable[Results | File], *, out: File = DE
     logs stay where they are. Bad input raises UsageError before anything is written.
     """
     folder = OutFolder(Path(out))
-    parts = [
-        each if isinstance(each, Results) else _read(Path(each), folder.root) for each in listed(results)
-    ]
+    given = listed(results)
+    parts = [each if isinstance(each, Results) else _read(Path(each), folder.root) for each in given]
     if not parts:
         raise UsageError("There are no results to report.", "Give a results.json, or its folder.")
     whole = merged(parts)
-    for name, data in files.render(whole).items():
-        folder.write(folder.root / name, data)
+    read = [results_file(Path(each)).resolve() for each in given if not isinstance(each, Results)]
+    rendered = {folder.root / name: data for name, data in files.render(whole).items()}
+    if len(parts) == 1 and read == [folder.root / RESULTS]:
+        del rendered[
+            read[0]
+        ]  # The reports of one job are rendered again beside its results, which stay as they are.
+    with folder:
+        folder.protect(read)
+        folder.open(*rendered)
+        for path, data in rendered.items():
+            folder.write(path, data)
     folders.remember(folder.root)
     return whole
 

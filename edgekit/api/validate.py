@@ -11,12 +11,14 @@ from typing import Unpack
 from msgspec.structs import replace
 
 from edgekit.api.arguments import Context, File, Files, LeaseArguments, paths
+from edgekit.api.bundle_file import replacing_bundle, require_free_for_bundle
 from edgekit.api.recording import Recording
 from edgekit.api.settings import settings_in
 from edgekit.catalog import Catalog
 from edgekit.catalog.runtimes import Runtime
 from edgekit.errors import UsageError
 from edgekit.execution.folder import OutFolder
+from edgekit.execution.job import model_files
 from edgekit.facts import Facts
 from edgekit.findings import info
 from edgekit.fleet.fleet import Fleet
@@ -82,8 +84,11 @@ def validate(
             raise UsageError(
                 "--reference has no model to be the reference of.", "Give one that can run with --model."
             )
-        if bundle and Path(bundle).is_dir():
-            raise UsageError(f"{bundle} is a folder.", "Give --bundle the name of a zip file to write.")
+        read = [*paths(getprop), *paths(capabilities), *(Path(path) for each in drops for path in each.libs)]
+        read += [*(model_files(file).values() if file else ()), *paths(settings.reference or ())]
+        folder.protect(read)
+        if bundle:
+            require_free_for_bundle(Path(bundle), read)
         if (bundle_models or bundle_libs) and not bundle:
             raise UsageError("There is no zip to put models or libraries in.", "Add --bundle FILE.")
         packages = PackageCache(context.deadline, context.progress, accept_licenses)
@@ -105,21 +110,21 @@ def validate(
         )
         shared = context.catalog, folder, Path(scratch), packages, context.deadline, context.progress
         order, fleet = Order(drops, file, runtime, settings, env or {}, *shared), context.fleet
-        is_written = bool(out) or (fleet.is_live and recording.is_due)
-        if is_written:
-            recording.begin()
+        recording.is_accepted = is_written = bool(out) or fleet.is_live
+        fleet.on_start = recording.begin
         fleet.on_result = recording.add
         results = fleet.consider(
             examine, lambda device, facts: examine(device.serial, facts, device), leased=True
         )
         results = replace(results, findings=(*results.findings, *packages.notices))
-        if is_written or any(climb.trace.logs for each in done.values() for climb in each.climbs):
+        if is_written:
             recording.finish(results)
         if not bundle:
             return results
         traces = {name: {climb.title: climb.trace for climb in each.climbs} for name, each in done.items()}
         named = _by_name(results, fleet, folder, serials) if fleet.is_live else results
-        BugReport(order, bundle_models, bundle_libs).write(Path(bundle), named, traces, serials)
+        with replacing_bundle(Path(bundle)) as partial:
+            BugReport(order, bundle_models, bundle_libs).write(partial, named, traces, serials)
     note = info("bundle", f"Wrote {os.fspath(bundle)}.", "Read its logs before you send it.")
     return replace(results, findings=(*results.findings, note))
 

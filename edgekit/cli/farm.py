@@ -9,7 +9,7 @@ from edgekit.cli.models import scoped
 from edgekit.cli.settings import settings
 
 
-class _WithTests(flags.Reporting):
+class _WithTests(flags.Sectioned):
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
         """click would drop the `--`, and take what follows it for targets."""
         end = args.index("--") if "--" in args else len(args)

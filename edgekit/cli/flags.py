@@ -21,24 +21,6 @@ class Sectioned(click.Command):
         write_flags(self, context, formatter)
 
 
-class Reporting(Sectioned):
-    """A mistake in its flags must not leave an earlier job's reports in `--out`, to pass for this one's."""
-
-    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
-        given = list(arguments)
-        try:
-            return super().parse_args(context, arguments)
-        except click.UsageError as problem:
-            from edgekit.api.recording import record_refusal
-            from edgekit.resources import DEFAULT_OUT, DEFAULT_VALIDATE_OUT
-
-            lenient = click.Context(self, resilient_parsing=True, ignore_unknown_options=True)
-            found = self.make_parser(lenient).parse_args(given)[0].get("out")
-            default = DEFAULT_VALIDATE_OUT if self.name == "validate" else DEFAULT_OUT
-            record_refusal(found if isinstance(found, str) else default, problem.format_message())
-            raise
-
-
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def apply(command: F) -> F:
         for decorator in reversed(decorators):

@@ -21,7 +21,7 @@ _deploying = flags.together(
 )
 
 
-@click.command(cls=flags.Reporting)
+@click.command(cls=flags.Sectioned)
 @click.argument("target", nargs=-1, type=click.Path())
 @_deploying
 def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
@@ -48,7 +48,7 @@ def deploy(target: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
         )
 
 
-@click.command(cls=flags.Reporting)
+@click.command(cls=flags.Sectioned)
 @_deploying
 def demo(as_json: bool, **arguments: Any) -> None:
     """Run a real face detector, to see edgekit work.

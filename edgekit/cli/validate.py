@@ -7,7 +7,7 @@ import click
 from edgekit.cli import flags
 
 
-@click.command(cls=flags.Reporting)
+@click.command(cls=flags.Sectioned)
 @click.option(
     "--libs",
     multiple=True,

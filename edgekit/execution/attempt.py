@@ -12,9 +12,9 @@ from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
 from edgekit.execution.verification import Verification
 from edgekit.findings import Finding, error, warning
+from edgekit.formats.blocks import sha256_of
 from edgekit.formats.model import Node
 from edgekit.formats.record import Record
-from edgekit.formats.tensors import sha256_of
 from edgekit.judging import profile, wording
 from edgekit.judging.assignment import refusal_in
 from edgekit.judging.failures import explain
@@ -169,7 +169,9 @@ class Attempt:
         declared, saved = {tensor.name: tensor for tensor in self._graph.outputs}, []
         for sample in range(outputs.count):
             number = sample if outputs.count > 1 else None
-            folder = self._folder / "outputs" / ("" if number is None else str(number))
+            folder = self._job.out.for_tensors(self._folder / "outputs") / (
+                "" if number is None else str(number)
+            )
             for name, dtype in outputs.types.items():
                 array, tensor = outputs.array(name, sample), declared.get(name)
                 scale, zero_point = (

@@ -10,11 +10,11 @@ import numpy as np
 
 from edgekit.errors import UsageError
 from edgekit.execution.launch import Outputs
+from edgekit.formats.blocks import read_blocks
 from edgekit.formats.model import Graph, Tensor
 from edgekit.formats.tensors import Array, Samples
 from edgekit.judging.accuracy import Pair, Values
 from edgekit.judging.agreement.meaning import Meaning, is_padding_mask
-from edgekit.judging.agreement.values import blocks
 from edgekit.planning.inputs import Inputs, as_array
 
 
@@ -39,10 +39,9 @@ class OutputSeries:
         for sample in range(self.inputs.samples.count):
             if (array := self.array(sample)).dtype.kind not in "fc":
                 return None
-            parts = partial(map, array.__getitem__)
-            if any(np.isnan(each).any() for each in parts(blocks(array.shape))):
+            if any(np.isnan(each).any() for each in read_blocks(array)):
                 return sample
-            if array.size and all((each == np.inf).all() for each in parts(blocks(array.shape))):
+            if array.size and all((each == np.inf).all() for each in read_blocks(array)):
                 return sample
         return None
 

@@ -22,6 +22,7 @@ from edgekit.manifest import Manifest
 from edgekit.planning.planner import plan_manifest
 from edgekit.planning.request import Request
 from edgekit.probing.drivers import probe_drivers
+from edgekit.resources import JOURNAL
 from edgekit.results import DeviceResult, Results, Run, Transfer, worst
 from edgekit.store import Store, runner_bundle
 from edgekit.transport import Device
@@ -46,6 +47,8 @@ class DeviceWork:
         job = self._job
         runner_bundle(facts.platform)
         manifest = plan_manifest(job.request, self._serial, facts)
+        folder = job.out.device(device.serial)
+        job.out.open(*(folder / name for name in ("capabilities.json", "measured.yaml", JOURNAL)))
         store = Store(device, str(facts.store), job.deadline, job.progress)
         self._result = replace(self._result, serial=device.serial)
         self._facts, self._sent = facts, self._result.transfer or Transfer()
@@ -64,7 +67,7 @@ class DeviceWork:
             result = with_manifest(result, manifest, job.request, job.out)
         self._result = result
 
-        folder = job.out.device(device.serial)
+        self._journal.save()
         described = DeviceResult(self._serial, "passed", (), facts=self._facts)
         job.out.write(folder / "capabilities.json", Results.of([described]).to_json())
         measured = templates.render(
@@ -122,9 +125,11 @@ def deploy_to(job: Job, device: Device, facts: Facts) -> DeviceResult:
     return DeviceWork(job, device.serial, Journal(job.out)).do(device, facts)
 
 
-def with_manifest(result: DeviceResult, manifest: Manifest, request: Request, out: OutFolder) -> DeviceResult:
+def with_manifest(
+    result: DeviceResult, manifest: Manifest, request: Request, out: OutFolder, is_plan: bool = False
+) -> DeviceResult:
     """Writes the manifest into the device's folder, unless the one there is what is being deployed."""
     path = out.device(result.serial) / "manifest.yaml"
-    if not (request.path and request.path.resolve() == path):
-        out.write(path, manifest.relative_to(path.parent).render())
+    if not (request.path and request.path.resolve() == path.resolve()):
+        out.write(path, manifest.relative_to(path.parent).render(), is_lasting=is_plan)
     return replace(result, manifest=manifest.relative_to(out.root), manifest_path=out.relative(path))

@@ -1,5 +1,6 @@
 """What all the devices of one deployment share. Each file is read, hashed and downloaded once."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from edgekit.progress import Progress
 from edgekit.results import TensorFile
 from edgekit.runtimes.cache import PackageCache
 from edgekit.runtimes.libraries import Libraries
+from edgekit.saved import results_file
 from edgekit.store import Bundle, Supply
 
 
@@ -51,8 +53,6 @@ class Job:
             for path in filter(None, (model.path, model.reference)):
                 pair_up(self.graph(model).outputs, self.graph(model, path).outputs, "outputs")
                 self.feed(model, path)
-        for path in baselines_in_force(self.request):
-            self.baseline_files(path)
 
     def graph(self, model: ManifestModel, path: str | None = None) -> Graph:
         """The model's signature, in its own file or in its reference's."""
@@ -78,17 +78,10 @@ class Job:
         return self._once(key, lambda: keep_expected(model, self.inputs(model), self.scratch))
 
     def baseline_files(self, path: str) -> SavedTensors:
-        """Returns the baseline's tensors as they were before this job wrote any of its own."""
-
-        def protect() -> SavedTensors:
-            files = SavedTensors.beside(Path(path))
-            files.protect(self.request.baseline(path), self.out.root, self.scratch)
-            return files
-
-        return self._once(("baseline files", path), protect)
+        return self._once(("baseline files", path), partial(SavedTensors.beside, Path(path)))
 
     def baseline_hash(self, path: str) -> str:
-        """Returns a hash of the baseline and its tensors as they were read. By now this job may have replaced them."""
+        """Returns a hash of the baseline and its tensors."""
 
         def digest() -> str:
             results, files = self.request.baseline(path), self.baseline_files(path)
@@ -122,6 +115,25 @@ class Job:
 
     def _model_files(self, path: str) -> dict[str, Path]:
         return model_files(self.request.model(path))
+
+
+def files_read(request: Request) -> Iterator[Path]:
+    """Yields every file and folder that a request names, with the weights of its models and its baselines' files."""
+    named: list[str] = []
+
+    def note(path: str) -> str:
+        named.append(path)
+        return path
+
+    request.source.with_paths(note)
+    request.flags.with_paths(note)
+    yield from (*map(Path, named), *filter(None, [request.path]), *request.catalog.user_folders)
+    for model in portable_models(request):
+        for path in filter(None, (model.path, model.reference)):
+            yield from request.model(path).companions.values()
+    for path in baselines_in_force(request):
+        yield (file := results_file(Path(path)))
+        yield from (file.parent / str(each.path) for each in tensors_of(request.baseline(path)))
 
 
 def model_files(model: Model) -> dict[str, Path]:

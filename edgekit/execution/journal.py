@@ -1,8 +1,12 @@
-"""The models that a device has finished, so that neither a retry nor `--resume` runs them again."""
+"""The models that a device has finished, so that neither a retry nor `--resume` runs them again.
+
+They are in finished.json. Until that is next written, each further one is a line in finished.jsonl.
+"""
 
 import contextlib
 import functools
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -13,11 +17,12 @@ from msgspec.structs import replace
 from edgekit.catalog import Catalog
 from edgekit.errors import Status, UsageError
 from edgekit.execution.deployment import Candidate
-from edgekit.execution.folder import JOURNAL, OutFolder
+from edgekit.execution.folder import OutFolder, is_worth_rewriting
 from edgekit.execution.session import Session
 from edgekit.facts import Facts
 from edgekit.findings import Finding
 from edgekit.formats.blob import Blob
+from edgekit.resources import JOURNAL, JOURNAL_ADDITIONS
 from edgekit.results import Run
 from edgekit.saved import versioned
 from edgekit.store import runner_bundle
@@ -35,7 +40,8 @@ class Finished(Struct, frozen=True):
 
 class _Stored(Struct):
     schema: Literal[1]
-    models: dict[str, Finished]
+    models: dict[str, Finished | None]
+    """In a line of additions, None takes a model's result back."""
 
 
 class Journal:
@@ -43,15 +49,17 @@ class Journal:
         """Without a device, whose folder it would be in, it is only in memory."""
         self._out, self._path = out, out.device(device) / JOURNAL if device else None
         self._models = self._read(self._path) if resume and self._path else {}
-        self._digest = functools.cache(_digest)  # this job may replace the files that it was given
+        self._digest = functools.cache(_digest)
+        self._written = 0
         self.inherited = set(self._models)
         """The models whose results are an earlier job's."""
 
     @staticmethod
     def forget_all(out: OutFolder) -> None:
         """Or a later `--resume` would take an older job's result for a device that this one never reached."""
-        for path in out.root.glob(f"*/{JOURNAL}"):
-            out.remove(path)
+        for path in out.own_files():
+            if path.name in (JOURNAL, JOURNAL_ADDITIONS):
+                out.remove(path)
 
     @property
     def own(self) -> dict[str, Finished]:
@@ -80,24 +88,37 @@ class Journal:
         if model in self._models and self._models[model].key != key:
             del self._models[model]
             self.inherited.discard(model)
-            self._write()
+            self._record(model, None)
         return self._models.get(model)
 
     def add(self, model: str, finished: Finished) -> None:
         if finished.status != "error":
             self._models[model] = finished
-            self._write()
+            self._record(model, finished)
 
-    def _write(self) -> None:
-        if self._path:
-            self._out.write(self._path, msgspec.json.encode(_Stored(1, self._models), enc_hook=str))
+    def save(self) -> None:
+        """Writes the whole journal as one document."""
+        if self._path and (self._models or self._path.exists()):
+            self._out.write(self._path, _encoded(self._models), by_name=True)
+            self._out.remove(self._path.with_name(JOURNAL_ADDITIONS))
+            self._written = len(self._models)
+
+    def _record(self, model: str, finished: Finished | None) -> None:
+        if is_worth_rewriting(len(self._models), self._written):
+            self.save()
+        elif self._path:
+            self._out.append(self._path.with_name(JOURNAL_ADDITIONS), _encoded({model: finished}) + b"\n")
 
     def _read(self, path: Path) -> dict[str, Finished]:
         """What cannot be read, or has lost its files, is run again."""
-        with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
-            stored = versioned(path.read_bytes(), path, _Stored)
-            return {name: each for name, each in stored.models.items() if self._is_usable(each)}
-        return {}
+        documents, models = [], dict[str, Finished | None]()
+        with contextlib.suppress(OSError):
+            documents.append(path.read_bytes())
+            documents += path.with_name(JOURNAL_ADDITIONS).read_bytes().splitlines()
+        for document in documents:
+            with contextlib.suppress(ValueError, msgspec.DecodeError):
+                models |= versioned(document, path, _Stored).models
+        return {name: each for name, each in models.items() if each and self._is_usable(each)}
 
     def _is_usable(self, finished: Finished) -> bool:
         paths = [run.log for run in finished.runs]
@@ -105,6 +126,10 @@ class Journal:
         has_files = all((self._out.root / path).is_file() for path in paths if path)
         is_whole = all(run.status != "error" for run in finished.runs)
         return has_files and is_whole and finished.status in ("passed", "failed")
+
+
+def _encoded(models: Mapping[str, Finished | None]) -> bytes:
+    return msgspec.json.encode(_Stored(1, dict(models)), enc_hook=str)
 
 
 def _describe(candidate: Candidate, catalog: Catalog) -> tuple[object, ...]:

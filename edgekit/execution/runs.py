@@ -35,7 +35,7 @@ def attempts(session: Session) -> Iterator[Run]:
             findings=tuple(candidate.findings),
         )
         if candidate.status == "passed":
-            inputs = session.job.input_files(model, session.folder / "inputs")
+            inputs = session.job.input_files(model, session.job.out.for_tensors(session.folder / "inputs"))
             run = with_provenance(replace(run, inputs=inputs), session.job, model, entry)
             is_reported = session.job.catalog.runtime(entry.runtime).is_reported
             timer = Timer(session, entry)

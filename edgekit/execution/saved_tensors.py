@@ -1,16 +1,14 @@
 """Reads the tensors that saved results name."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from edgekit.errors import FarmError
 from edgekit.formats import tensors
+from edgekit.formats.blocks import sha256_of
 from edgekit.formats.tensors import Array
 from edgekit.results import Results, TensorFile
 from edgekit.saved import results_file
@@ -54,15 +52,6 @@ class SavedTensors:
     def array(self, tensor: TensorFile) -> Array:
         return np.asarray(np.load(str(self.path(tensor)), mmap_mode="r"))
 
-    def protect(self, results: Results, out: Path, scratch: Path) -> None:
-        """Sets aside the files in the folder `out`, which a job is about to write to."""
-        kept = Path(tempfile.mkdtemp(dir=scratch))
-        for number, tensor in enumerate(tensors_of(results)):
-            if not (path := self.path(tensor)):
-                self.paths[str(tensor.path)] = None  # The job may yet write a file of its own there.
-            elif path.resolve().is_relative_to(out):
-                self.paths[str(tensor.path)] = _set_aside(path.resolve(), kept / f"{number}.npy")
-
     def _hash(self, tensor: TensorFile) -> str | None:
         if not self.path(tensor):
             return None
@@ -71,23 +60,10 @@ class SavedTensors:
         except Exception:  # NumPy and Python's own parser raise many kinds of error for a damaged header.
             return _DAMAGED
         fits = (array.dtype.name, array.shape) == (tensors.host_dtype(tensor.dtype), tensor.shape)
-        return tensors.sha256_of(array) if fits else _DAMAGED
+        return sha256_of(array) if fits else _DAMAGED
 
 
 def tensors_of(results: Results) -> Iterator[TensorFile]:
     """Yields each input and output that was saved in a file."""
     runs = (run for device in results.devices or () for run in device.runs or ())
     yield from dict.fromkeys(each for run in runs for each in (*run.inputs, *run.outputs) if each.path)
-
-
-def _set_aside(path: Path, target: Path) -> Path:
-    """A link is enough, because a job replaces a file and never writes into it."""
-    try:
-        target.hardlink_to(path)
-    except OSError:
-        try:
-            shutil.copyfile(path, target)
-        except OSError as problem:
-            message = f"Cannot keep a copy of the baseline's {path}: {problem.strerror}."
-            raise FarmError("host-files", message, "Free some space, or give another --out.") from None
-    return target

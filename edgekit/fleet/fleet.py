@@ -51,6 +51,8 @@ class Fleet:
         self._chosen: dict[str, Chosen] = {}
         self.held: Visit | None = None
         """A device whose lease the caller holds. The work is then for that one alone."""
+        self.on_start: Callable[[], None] = lambda: None
+        """Hears when the choice of devices has proved valid, before the work on each begins."""
         self.on_result: Callable[[DeviceResult], None] = lambda _: None
         """Hears of each device as soon as it is done."""
         if selection.dumps and (selection.serials or selection.all or selection.count or selection.servers):
@@ -99,6 +101,7 @@ class Fleet:
     def visit(self, work: LiveWork, leased: bool = False) -> Results:
         """With `leased`, the work has each device to itself, and begins again if the device is lost and returns."""
         if held := self.held:
+            self.on_start()
             self._chosen[held.chosen.name], held.patience = held.chosen, self._patience
             result = held.perform(
                 lambda device, facts: work(device, self._screen.live(held.chosen.serial, device, facts))
@@ -113,6 +116,7 @@ class Fleet:
                         if isinstance(each, FarmError):
                             unreachable.append(each.finding)
                         else:
+                            self.on_start()
                             self._chosen[each.name] = each
                             futures[each.name] = pool.submit(self._visit_one, each, work, leased, seats)
                 # In slices, or Ctrl-C would not get through on Windows.

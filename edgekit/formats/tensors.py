@@ -1,6 +1,5 @@
 """Tensors in the user's files, and as the runner reads and writes them: raw, little-endian, in C order."""
 
-import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -48,11 +47,6 @@ def from_raw(path: Path, dtype: str, shape: Sequence[int], offset: int = 0) -> A
         return np.zeros(shape, host_dtype(dtype))
     array = np.asarray(np.memmap(path, stored, "r", offset, math.prod(shape))).reshape(shape)
     return np.asarray(array.astype("<u4") << 16).view("<f4") if dtype == "bfloat16" else array
-
-
-def sha256_of(array: Array) -> str:
-    """Returns the hash of the values alone, in C order."""
-    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
 
 
 class Samples:

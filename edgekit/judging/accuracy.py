@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from edgekit.formats.blocks import blocks
 from edgekit.judging.agreement.block import Block, Difference, Spread, Subject, spread_of
 from edgekit.judging.agreement.differences import broken_values, differences
 from edgekit.judging.agreement.figures import Figures
 from edgekit.judging.agreement.indices import IndexTally
 from edgekit.judging.agreement.special import masked
-from edgekit.judging.agreement.values import Values, blocks
+from edgekit.judging.agreement.values import Values
 from edgekit.results import Accuracy, OutputAccuracy
 from edgekit.spec import ALL_OUTPUTS, Settings, Tolerance
 

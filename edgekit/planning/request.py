@@ -29,7 +29,6 @@ class Request:
         return self._once(path, partial(read_model, Path(path), formats))
 
     def baseline(self, path: str) -> Results:
-        """As it was when the request was checked: the deployment may have replaced the file since."""
         return self._once(("baseline", path), partial(read_baseline, Path(path)))
 
     @cached_property

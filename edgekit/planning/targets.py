@@ -17,7 +17,7 @@ from edgekit.manifest import Manifest
 from edgekit.planning.mistakes import check_manifest, check_spec
 from edgekit.planning.request import Request
 from edgekit.probing.soc import checked
-from edgekit.spec import ModelSpec, Settings, Spec, Variant
+from edgekit.spec import ModelSpec, Settings, Spec
 
 DEFAULT_SPEC = Path("edgekit.yaml")
 
@@ -82,14 +82,7 @@ def _located(spec: Spec, base: Path) -> Spec:
             return file.stem
         return file.name if names[file.name] == 1 else f"{Path(absolute(str(file))).parent.name}-{file.stem}"
 
-    located = (
-        replace(
-            model.with_paths(absolute),
-            name=model.name or name_of(file),
-            path=model.path and absolute(model.path),
-            variants=tuple(Variant(each.soc, absolute(each.path)) for each in model.variants),
-        )
-        for model, file in zip(models, files, strict=True)
+    named = (
+        replace(model, name=model.name or name_of(file)) for model, file in zip(models, files, strict=True)
     )
-    overrides = tuple(each.with_paths(absolute) for each in spec.overrides)
-    return replace(spec.with_paths(absolute), models=tuple(located), overrides=overrides)
+    return replace(spec, models=tuple(named)).with_paths(absolute)

@@ -1,10 +1,8 @@
 """What the fixture `edgekit_device` gives."""
 
 import contextlib
-import hashlib
 import itertools
 import posixpath
-import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -25,6 +23,7 @@ from edgekit.fleet.visit import Patience
 from edgekit.judging.drift import NOT_COMPARED
 from edgekit.pytest_plugin import options
 from edgekit.pytest_plugin.assertions import NotJudged, assert_passed
+from edgekit.pytest_plugin.folders import folder_name
 from edgekit.pytest_plugin.needs import unmet
 from edgekit.pytest_plugin.outcomes import Trial
 from edgekit.reports.merging import with_paths
@@ -43,8 +42,7 @@ class DeviceUnderTest:
     def __init__(self, device: LeasedDevice, item: pytest.Item, trial: Trial) -> None:
         self.serial, self.facts, self.shell = device.serial, device.facts, device.shell
         self._device, self._config, self._trial = device, item.config, trial
-        name = re.sub(r"\W+", "_", item.name.partition("[")[0])[:60]
-        folder = f"{name}-{hashlib.sha256(item.nodeid.encode(errors='replace')).hexdigest()[:8]}"
+        folder = folder_name(item)
         self._folders = (f"{folder}-{count}" if count > 1 else folder for count in itertools.count(1))
 
     def deploy(self, target: Files = (), *, check: bool = True, **arguments: Any) -> Results:

@@ -1,8 +1,13 @@
 """Merges a session's deployments into one set of report files."""
 
+from typing import TYPE_CHECKING
+
 import pytest
 
 from edgekit.pytest_plugin import options
+
+if TYPE_CHECKING:
+    from edgekit.execution.folder import OutFolder
 
 Report = pytest.TestReport | pytest.CollectReport
 ATTACHED = "edgekit_results"
@@ -15,6 +20,27 @@ class Recorder:
     def __init__(self) -> None:
         self._reports: list[Report] = []
         self._lines: list[str] = []
+        self._folder: OutFolder | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        """Takes the folder before any test runs. Under xdist, only the options show that it will be needed."""
+        config = session.config
+        is_distributed = config.pluginmanager.has_plugin("dsession")
+        is_needed = any(options.devices(config).values()) if is_distributed else HAS_LOOKED in config.stash
+        if is_needed and not config.option.collectonly:
+            from edgekit.errors import EdgekitError
+            from edgekit.execution.folder import REPORTS
+
+            try:
+                folder = self._session_folder(config)
+                folder.open(*(folder.root / name for name in REPORTS))
+            except EdgekitError as problem:
+                raise pytest.UsageError(f"edgekit: {problem}") from None
+
+    def pytest_unconfigure(self) -> None:
+        if self._folder:
+            self._folder.close()
 
     def take(self, report: Report) -> None:
         self._reports.append(report)
@@ -30,13 +56,12 @@ class Recorder:
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if not self._is_due(session.config, exitstatus):
             return
-        from edgekit.api.recording import Recording
         from edgekit.errors import EdgekitError
-        from edgekit.execution.folder import OutFolder
         from edgekit.findings import error
         from edgekit.judging.coverage import with_gaps
         from edgekit.judging.skips import all_skipped
         from edgekit.pytest_plugin.choice import gaps
+        from edgekit.pytest_plugin.folders import finish_session
         from edgekit.pytest_plugin.outcomes import results_of
         from edgekit.reports.merging import merged
         from edgekit.results import Results
@@ -55,7 +80,7 @@ class Recorder:
             if lack.status != "passed":
                 session.exitstatus = exitstatus or pytest.ExitCode.TESTS_FAILED
         try:
-            whole = Recording(OutFolder(out)).finish(merged(parts))
+            whole = finish_session(self._session_folder(session.config), merged(parts))
             self._lines.append(f"{whole.status}: {out / 'report.html'}")
         except EdgekitError as problem:
             self._lines.append(str(problem))
@@ -64,6 +89,12 @@ class Recorder:
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         for line in self._lines:
             terminalreporter.write_line(f"edgekit: {line}")
+
+    def _session_folder(self, config: pytest.Config) -> "OutFolder":
+        from edgekit.execution.folder import OutFolder
+
+        self._folder = self._folder or OutFolder(options.out(config))
+        return self._folder
 
     def _is_due(self, config: pytest.Config, exitstatus: int) -> bool:
         """If the tests broke before any had a device, an earlier session's report must not pass for theirs."""

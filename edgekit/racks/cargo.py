@@ -4,23 +4,26 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from edgekit.errors import UsageError
 from edgekit.execution.saved_tensors import SavedTensors, tensors_of
+from edgekit.findings import Finding, info
 from edgekit.formats.blob import Blob
 from edgekit.planning.request import Request
+from edgekit.racks.private import ignored_by_git, is_secret
+from edgekit.reports.text import counted, printable, size
 from edgekit.resources import RESULTS
 from edgekit.results import Results
-from edgekit.saved import MAX_BYTES, results_file
-from edgekit.spec import Spec, Variant
+from edgekit.saved import results_file
 
 MAX_FILES = 100_000
+_NAMED, _LISTED = 12, 1000
+"""A note names so many files in its message, and the next ones in its evidence."""
 _NOT_A_PROJECTS = re.compile(r"\.(?!pytest\.(ini|toml)$).*|__pycache__|node_modules")
 TEST = "test_deploy.py"
 _SOURCE = """\
@@ -42,17 +45,38 @@ def mirrored(path: Path) -> str:
 
 
 class Cargo:
-    def __init__(self) -> None:
+    def __init__(self, private: Iterable[Path] = ()) -> None:
+        """`private` are the file of hosts and the keys that it names."""
+        self._private = {each.resolve() for each in private}
+        self._left_out: list[Path] = []
         self._sources: dict[str, Path | bytes] = {}
 
     def blobs(self) -> dict[str, Blob]:
         return {name: Blob.of(source) for name, source in self._sources.items()}
 
+    def notes(self) -> list[Finding]:
+        """Says which of the user's files are sent, and which stay here although they lie in a folder that is sent."""
+        files = list(dict.fromkeys(each for each in self._sources.values() if isinstance(each, Path)))
+        amount = f"{counted(len(files), 'file')}, {size(sum(each.stat().st_size for each in files))}"
+        notes = [_listing("sent-files", f"The hosts get {amount}", "", files)]
+        if left := [each for each in dict.fromkeys(self._left_out) if mirrored(each) not in self._sources]:
+            reason = "These stay here, because they may be secret or git ignores them"
+            notes.append(
+                _listing("kept-files", reason, "If tests need one, name it and the rest with --send.", left)
+            )
+        return notes
+
     def add(self, path: Path, leave_out: Callable[[Path], bool] = lambda _: False) -> str:
-        """A file or a whole folder. Gives its place on a host."""
+        """Adds a file, or a folder without the secrets in it, and returns its place on a host."""
+
+        def stays(each: Path) -> bool:
+            if is_left := each.resolve() in self._private or is_secret(each):
+                self._left_out.append(each)
+            return is_left or each.name == ".git" or leave_out(each)
+
         if not path.exists():
             raise UsageError(f"{path} does not exist, so it cannot be sent.", "Check the path.")
-        for file in _files(path, leave_out):
+        for file in _files(path, stays):
             self._sources[mirrored(file)] = file
             if len(self._sources) > MAX_FILES:
                 fix = "Give a smaller folder; for tests, name what they need with --send."
@@ -60,11 +84,18 @@ class Cargo:
         return mirrored(path)
 
     def add_project(self, path: Path, out: Path) -> None:
-        """Without what is hidden, which may be secret, and what is of use only here."""
+        """Adds a folder without what is hidden, what git ignores, and what is of use only here."""
+        ignored = ignored_by_git(path)
 
         def leave_out(each: Path) -> bool:
             is_environment = (each / "pyvenv.cfg").exists() or (each / "conda-meta").exists()
-            return bool(_NOT_A_PROJECTS.fullmatch(each.name)) or is_environment or each.resolve() == out
+            if _NOT_A_PROJECTS.fullmatch(each.name) or is_environment or each.resolve() == out:
+                return True
+            if each in ignored:
+                self._left_out.append(each)
+            elif (each / ".git").exists():
+                ignored.update(ignored_by_git(each))
+            return each in ignored
 
         self.add(path, leave_out)
 
@@ -83,19 +114,25 @@ class Cargo:
                 for name, companion in request.model(text).companions.items():
                     self._sources[mirrored(path.parent / name)] = companion
             file = path / RESULTS if (path / RESULTS).is_file() else path  # `add_baseline` adds the tensors
-            name = self.add(file)
-            if file.suffix == ".json" and file.is_file() and file.stat().st_size <= MAX_BYTES:
-                self._sources[name] = file.read_bytes()  # it may be the one that this job replaces
+            self.add(file)
             return mirrored(path)
 
-        source = request.source
-        target = _spec_with_paths(source, send) if isinstance(source, Spec) else source.with_paths(send)
         self._sources |= {
-            "target.json": _document(target),
+            "target.json": _document(request.source.with_paths(send)),
             "flags.json": _document(request.flags.with_paths(send)),
             TEST: _SOURCE.encode(),
             "pytest.ini": b"[pytest]\n",
         }
+
+
+def _listing(code: str, opening: str, fix: str, paths: list[Path]) -> Finding:
+    here = Path.cwd()
+    names = [
+        printable((each.relative_to(here) if each.is_relative_to(here) else each).as_posix())
+        for each in paths
+    ]
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return info(code, f"{opening}: {', '.join(names[:_NAMED])}{more}.", fix, *names[_NAMED:_LISTED])
 
 
 def _files(path: Path, leave_out: Callable[[Path], bool], above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -106,21 +143,6 @@ def _files(path: Path, leave_out: Callable[[Path], bool], above: tuple[Path, ...
         for each in sorted(path.iterdir()):
             if not leave_out(each):
                 yield from _files(each, leave_out, (*above, real))
-
-
-def _spec_with_paths(spec: Spec, change: Callable[[str], str]) -> Spec:
-    models = (
-        change(model)
-        if isinstance(model, str)
-        else replace(
-            model.with_paths(change),
-            path=model.path and change(model.path),
-            variants=tuple(Variant(each.soc, change(each.path)) for each in model.variants),
-        )
-        for model in spec.models
-    )
-    overrides = tuple(each.with_paths(change) for each in spec.overrides)
-    return replace(spec.with_paths(change), models=tuple(models), overrides=overrides)
 
 
 def _document(value: Any) -> bytes:

@@ -2,13 +2,11 @@
 
 import shlex
 from functools import cache
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from edgekit.execution.deployment import Deployment
 from edgekit.execution.device import deploy_to
-from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
 from edgekit.execution.launch import Launcher
 from edgekit.judging.failures import explain, judge_failure
@@ -18,17 +16,6 @@ from edgekit.manifest import ManifestBackend
 from edgekit.planning.planner import plan_manifest
 from edgekit.spec import Limits, ModelSpec
 from edgekit.validation.climb import Broken, Climb
-
-
-class _LadderFolder(OutFolder):
-    """A device has a folder for each ladder, with all that `deploy` writes for a device."""
-
-    def __init__(self, root: Path, folder: Path) -> None:
-        super().__init__(root)
-        self._folder = folder
-
-    def device(self, serial: str) -> Path:
-        return self._folder
 
 
 class ModelSteps:
@@ -90,7 +77,7 @@ class ModelSteps:
         climb, model, order = self._climb, self._model, self._climb.order
         runtime = order.catalog.runtime(self._entry.runtime)
         request = order.request(model, climb.given, runtime, self._entry.backend)
-        out = _LadderFolder(order.out.root, climb.folder)
+        out = order.out.with_device_in(climb.folder)
         job = Job(request, out, order.scratch, order.packages, order.deadline, order.progress)
         job.libraries = order.libraries
         deployment = Deployment(job, plan_manifest(request, "", climb.facts), climb.facts, climb.store)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgekit.formats.blocks import Region
 from edgekit.formats.tensors import Array
 from edgekit.judging.agreement.special import FP16_MAX, FP16_SMALLEST, has_precision, masked, still_masked
-from edgekit.judging.agreement.values import Region, Values
+from edgekit.judging.agreement.values import Values
 
 _ORDINARY = 16 * FP16_SMALLEST
 """Beside a value of this size, smaller ones may be flushed to zero."""

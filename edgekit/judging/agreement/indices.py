@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgekit.formats.blocks import blocks, read_block
 from edgekit.formats.tensors import Array
 from edgekit.judging.agreement.block import Difference, Subject
 from edgekit.judging.agreement.differences import FLOAT, QUANTISED, tie
-from edgekit.judging.agreement.values import Choice, Values, blocks
+from edgekit.judging.agreement.values import Choice, Values
 
 _MAY_DIFFER = 0.02
 """Where the scores behind a choice cannot be seen, this part of all choices is put down to near ties."""
@@ -36,7 +37,7 @@ class IndexTally:
         self.is_strict = "exact" in kinds or reference.choice is not None
         clear = _clearly_behind(found, reference, reference.choice) if reference.choice else None
         for region in blocks(reference.array.shape):
-            ours, theirs = np.atleast_1d(found.array[region], reference.array[region])
+            ours, theirs = read_block(found.array, region), read_block(reference.array, region)
             used = np.broadcast_to(found.used_in(region), theirs.shape)
             unequal = (_missing(ours, theirs) if "ranked" in kinds else ours != theirs) & used
             unexplained = unequal if clear is None else (ours != theirs) & used & clear[region]

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from edgekit.formats.blocks import read_blocks
 from edgekit.formats.model import Graph, Node, Tensor
 from edgekit.formats.tensors import Array
 from edgekit.judging.agreement.special import FP16_SMALLEST
@@ -80,7 +81,9 @@ class Meaning:
     def _are_rounded_numbers(self, array: Array) -> bool:
         """Integers that are small or were cast from floats, such as pixels, are numbers and not indices."""
         may_be = array.dtype.kind in "iu" and (array.dtype.itemsize <= 2 or self._is_cast)
-        return may_be and array.size > 0 and int(array.max()) - int(array.min()) >= _FEWEST_LEVELS
+        return may_be and any(
+            int(each.max()) - int(each.min()) >= _FEWEST_LEVELS for each in read_blocks(array)
+        )
 
 
 def kind_of(node: Node) -> str:

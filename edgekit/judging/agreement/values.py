@@ -1,16 +1,12 @@
-"""An output's values with their meaning, read in blocks so that a large output takes little memory."""
+"""An output's values with their meaning."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from edgekit.formats.blocks import Region, read_block
 from edgekit.formats.tensors import Array
-
-BLOCK_SIZE = 1 << 20
-Region = tuple[slice, ...]
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ class Values:
 
     def real(self, region: Region) -> Array:
         """Returns the real numbers that this part of the array stands for."""
-        part = np.atleast_1d(self.array[region])
+        part = read_block(self.array, region)
         if part.dtype.kind == "c":
             return np.stack([part.real, part.imag], axis=-1).astype("float64")
         numbers = part.astype("float64")
@@ -59,19 +55,3 @@ class Values:
             return np.asarray(True)
         padded = self.used.reshape(self.used.shape + (1,) * (self.array.ndim - self.used.ndim))
         return np.broadcast_to(padded, self.array.shape)[region]
-
-
-def blocks(shape: tuple[int, ...]) -> Iterator[Region]:
-    """Divides an array into parts of about equal size that each lie together in memory."""
-    if not math.prod(shape):
-        return
-    axis = next((each for each in range(len(shape)) if math.prod(shape[each + 1 :]) <= BLOCK_SIZE), None)
-    if axis is None:
-        yield ()
-        return
-    count = math.ceil(shape[axis] / (BLOCK_SIZE // math.prod(shape[axis + 1 :])))
-    edges = [shape[axis] * place // count for place in range(count + 1)]
-    rest = tuple(slice(0, size) for size in shape[axis + 1 :])
-    for outer in np.ndindex(shape[:axis]):
-        for place in range(count):
-            yield (*(slice(each, each + 1) for each in outer), slice(*edges[place : place + 2]), *rest)

@@ -1,0 +1,83 @@
+"""The list of the files that edgekit has written into one `--out` folder.
+
+A file counts as edgekit's only while its content is what was written, so one that a user has edited or replaced
+is the user's. The list has one JSON document a line. A line is added before its file appears, so that a killed job
+leaves no file that the list lacks.
+"""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+import msgspec
+import xxhash
+from msgspec import Struct
+
+from edgekit.errors import require_known_schema
+
+PRIVATE = ".edgekit"
+"""The folder in `--out` that holds this list, the lock, and files that are still being written."""
+_FILE = f"{PRIVATE}/files.jsonl"
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    path: str
+    digest: str | None = None
+    """edgekit's own records have none, and are known by their names alone."""
+    is_lasting: bool = False
+    """Whether it stays when a later job does not write it again, as a planned manifest does."""
+
+
+class _Header(Struct):
+    schema: int
+
+
+class Ledger:
+    def __init__(self, root: Path) -> None:
+        self._root, self._file = root, root / _FILE
+        self.exists = self._file.is_file()
+        self.entries: dict[str, list[Entry]] = {}
+        """By path. A file that was being replaced when a job was killed has an entry for each version."""
+        for line in self._file.read_bytes().splitlines() if self.exists else ():
+            with contextlib.suppress(msgspec.DecodeError):  # The last line may be cut short.
+                require_known_schema(self._file, msgspec.json.decode(line, type=_Header).schema)
+            with contextlib.suppress(msgspec.DecodeError):
+                self.remember([msgspec.json.decode(line, type=Entry)])
+
+    def remember(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if not (entry.path.startswith("/") or ".." in PurePosixPath(entry.path).parts):
+                self.entries.setdefault(entry.path, []).append(entry)
+
+    def entry_of(self, name: str) -> Entry | None:
+        """Returns the entry of a file that is there and is edgekit's."""
+        path = self._root / name
+        if name not in self.entries or path.is_symlink() or not path.is_file():
+            return None
+        digest = digest_of(path)
+        return next((each for each in reversed(self.entries[name]) if each.digest in (None, digest)), None)
+
+    def add(self, entry: Entry) -> None:
+        with self._file.open("ab") as file:
+            file.write(msgspec.json.encode(entry) + b"\n")
+        self.remember([entry])
+
+    def save(self) -> None:
+        """Writes the list anew, without the files that are gone or are no longer edgekit's."""
+        current = (
+            (entries[0] if len(entries) == 1 and (self._root / name).is_file() else self.entry_of(name))
+            for name, entries in self.entries.items()
+        )
+        self.entries = {entry.path: [entry] for entry in current if entry}
+        lines = [_Header(1), *(entry for (entry,) in self.entries.values())]
+        partial = self._file.with_suffix(".part")
+        partial.write_bytes(b"".join(msgspec.json.encode(each) + b"\n" for each in lines))
+        partial.replace(self._file)
+
+
+def digest_of(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
