@@ -63,6 +63,7 @@ class OutFolder:
             if not self._held and not (self.root / PRIVATE).exists():
                 self._require_free(self._listed(), paths)  # A refusal must not leave even the lock behind.
             self._require_free(self._ledger, paths)
+            self._ledger.tidy()
 
     def close(self) -> None:
         with self._lock:
@@ -139,6 +140,7 @@ class OutFolder:
         with self._lock, _failures(path):
             if not self._ledger.entry_of(self.relative(path)) or Path(os.path.realpath(path)) in self._read:
                 return
+            self._ledger.tidy()
             path.unlink()
             self._written.discard(self.relative(path))
             with contextlib.suppress(OSError):
@@ -157,7 +159,7 @@ class OutFolder:
 
     @property
     def _ledger(self) -> Ledger:
-        """The list of files. The first use takes the lock, and tidies up after a job that was killed."""
+        """The list of files. The first use takes the lock."""
         if not self._held:
             (private := self.root / PRIVATE).mkdir(parents=True, exist_ok=True)
             lock = filelock.FileLock(private / "lock", timeout=0, thread_local=False)
@@ -166,11 +168,7 @@ class OutFolder:
             except filelock.Timeout:
                 message = f"Another job is writing into {self.root}."
                 raise UsageError(message, "Give each job an --out of its own.") from None
-            self._held.append((lock, ledger := self._listed()))
-            for partial in private.glob("*.part"):
-                partial.unlink()
-            with contextlib.suppress(*[OSError] * ledger.exists):  # On a full disk, the old list will do.
-                ledger.save()
+            self._held.append((lock, self._listed()))
         return self._held[0][1]
 
     def _listed(self) -> Ledger:

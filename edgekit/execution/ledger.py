@@ -35,7 +35,7 @@ class _Header(Struct):
 class Ledger:
     def __init__(self, root: Path) -> None:
         self._root, self._file = root, root / _FILE
-        self.exists = self._file.is_file()
+        self.exists, self._is_tidy = self._file.is_file(), False
         self.entries: dict[str, list[Entry]] = {}
         """By path. A file that was being replaced when a job was killed has an entry for each version."""
         for line in self._file.read_bytes().splitlines() if self.exists else ():
@@ -62,8 +62,13 @@ class Ledger:
             file.write(msgspec.json.encode(entry) + b"\n")
         self.remember([entry])
 
-    def save(self) -> None:
-        """Writes the list anew, without the files that are gone or are no longer edgekit's."""
+    def tidy(self) -> None:
+        """Before a job's first change, removes what a killed one left and writes the list without what is gone."""
+        if self._is_tidy:
+            return
+        self._is_tidy = True
+        for partial in self._file.parent.glob("*.part"):
+            partial.unlink()
         current = (
             (entries[0] if len(entries) == 1 and (self._root / name).is_file() else self.entry_of(name))
             for name, entries in self.entries.items()
@@ -71,8 +76,9 @@ class Ledger:
         self.entries = {entry.path: [entry] for entry in current if entry}
         lines = [_Header(1), *(entry for (entry,) in self.entries.values())]
         partial = self._file.with_suffix(".part")
-        partial.write_bytes(b"".join(msgspec.json.encode(each) + b"\n" for each in lines))
-        partial.replace(self._file)
+        with contextlib.suppress(*[OSError] * self.exists):  # On a full disk, the old list will do.
+            partial.write_bytes(b"".join(msgspec.json.encode(each) + b"\n" for each in lines))
+            partial.replace(self._file)
 
 
 def digest_of(path: Path) -> str:

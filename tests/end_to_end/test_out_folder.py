@@ -157,7 +157,7 @@ def test_merged_results_do_not_replace_one_of_their_inputs(model):
     before = contents(OUT)
     edgekit("report", OUT, "other", status=2)
     edgekit("report", OUT)
-    assert contents(OUT) | {OUT / ".edgekit/files.jsonl": b""} == before | {OUT / ".edgekit/files.jsonl": b""}
+    assert all(path.read_bytes() == data for path, data in before.items() if ".edgekit" not in path.parts)
 
 
 def test_two_jobs_cannot_share_a_folder(phone, model, background):

@@ -88,7 +88,7 @@ def test_no_results_are_not_green():
 def test_the_exit_status_is_the_worst(other, status):
     done = edgekit("report", saved("a", device("a", "passed", run())), saved("b", other), status=status)
     assert [each["serial"] for each in done.saved["devices"]] == ["a", "b"]
-    assert {each.name for each in done.out.iterdir()} == {
+    assert {each.name for each in done.out.glob("[!.]*")} == {
         "results.json",
         "junit.xml",
         "summary.md",
@@ -128,9 +128,9 @@ def test_one_serial_can_be_several_devices():
 
 def test_another_jobs_backend_is_no_fallback():
     jobs = (device("a", "failed", broken("npu")), device("a", "passed", run("cpu")))
-    for _ in range(2):  # and not when the merged results are merged again
-        api.report([*(Results.of([each]) for each in jobs), *Path().glob("edgekit-out")])
-        root = valid_junit(Path("edgekit-out/junit.xml").read_bytes())
+    for out in ("first", "second"):  # and not when the merged results are merged again
+        api.report([*(Results.of([each]) for each in jobs), *Path().glob("first")], out=out)
+        root = valid_junit(Path(out, "junit.xml").read_bytes())
         assert root.xpath("//testcase[failure]/@name") == ["net on litert npu"]
 
 
