@@ -128,7 +128,7 @@ def accuracy(run: Run) -> str:
         return "reference"
     if found.verdict != "agrees" or found.psnr_db is None:
         return found.verdict
-    return f"{found.psnr_db:.1f} dB PSNR" if found.snr_db is None else f"{found.snr_db:.1f} dB"
+    return f"{found.psnr_db if found.snr_db is None else found.snr_db:.1f} dB"
 
 
 def inputs(runs: Iterable[Run]) -> str:

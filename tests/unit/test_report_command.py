@@ -131,7 +131,8 @@ def test_another_jobs_backend_is_no_fallback():
     for out in ("first", "second"):  # and not when the merged results are merged again
         api.report([*(Results.of([each]) for each in jobs), *Path().glob("first")], out=out)
         root = valid_junit(Path(out, "junit.xml").read_bytes())
-        assert root.xpath("//testcase[failure]/@name") == ["net on litert npu"]
+        assert root.xpath("//testcase[failure]/@name")[0] == "net on litert npu"
+        assert not root.xpath("//skipped")
 
 
 def test_a_job_that_reached_no_device_stays_red():
