@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +46,7 @@ def keep_expected(settings: Settings, inputs: Inputs, scratch: Path) -> Samples 
     outputs = inputs.graph.outputs
     if not (files := files_for(outputs, settings.expected)):
         return None
-    given = Samples(files, outputs, "output")
+    given = Samples(files, outputs, "output", inputs.samples)
     if given.count != inputs.samples.count:
         message = f"There are {inputs.samples.count} input samples and {given.count} of expected outputs."
         raise UsageError(message, "Give --expected one file for each sample.")
@@ -56,12 +55,8 @@ def keep_expected(settings: Settings, inputs: Inputs, scratch: Path) -> Samples 
         for tensor in outputs:
             if tensor.name in values:
                 _check_expected(values[tensor.name], sources[tensor.name], tensor)
-
-    def copy(path: Path) -> str:
-        target = Path(tempfile.mkdtemp(dir=scratch), path.name)
-        return str(shutil.copytree(path, target) if path.is_dir() else shutil.copyfile(path, target))
-
-    return Samples({key: copy(Path(path)) for key, path in files.items()}, outputs, "output")
+    given.keep_copies(scratch)
+    return given
 
 
 def pair_up(ours: tuple[Tensor, ...], theirs: tuple[Tensor, ...], what: str) -> list[tuple[Tensor, Tensor]]:

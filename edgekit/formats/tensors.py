@@ -1,6 +1,8 @@
 """Tensors in the user's files, and as the runner reads and writes them: raw, little-endian, in C order."""
 
 import math
+import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgekit.errors import UsageError, suggest
+from edgekit.findings import Finding
 from edgekit.formats.model import Tensor
+from edgekit.formats.sample_folders import NOT_RAW, NUMPY, Listing, list_samples, valid_text
 
 Array = NDArray[Any]
 Sample = dict[str, Array | Path]
@@ -21,7 +25,6 @@ DTYPES = (
 )
 MAX_BYTES = 4 << 30
 MAX_SAMPLES = 100_000
-_NOT_RAW = ("png", "jpg", "jpeg", "bmp", "gif", "webp", "wav", "mp3", "csv", "txt", "json", "pt", "pb")
 
 
 def item_size(dtype: str) -> int:
@@ -52,28 +55,56 @@ def from_raw(path: Path, dtype: str, shape: Sequence[int], offset: int = 0) -> A
 class Samples:
     """The tensors in files and folders that a user named, read one sample at a time.
 
-    A key is a tensor's name, or `#N` for the Nth file given without one. A folder holds one sample a file.
+    A key is a tensor's name, or `#N` for the Nth file given without one. Folders are paired by the names of their
+    samples, and `partner` has the inputs whose order these follow.
     """
 
-    def __init__(self, files: Mapping[str, str], tensors: Sequence[Tensor], kind: str) -> None:
+    def __init__(
+        self, files: Mapping[str, str], tensors: Sequence[Tensor], kind: str, partner: "Samples | None" = None
+    ) -> None:
         self._names, self._kind = [tensor.name for tensor in tensors], kind
-        self._files = {key: _listing(Path(path)) for key, path in files.items()}
-        for key in self._files:
-            if not _is_position(key):
-                self._known(key, "The model")
-        counts = {len(paths) for paths in self._files.values()} - {1}
-        if len(counts) > 1:
-            message = f"The {kind} folders hold different numbers of files: {sorted(counts)}."
-            raise UsageError(message, "Give each folder one file for each sample.")
-        self.count = max(counts, default=1)
+        free = [name for name in self._names if name not in files]
+        listings = {
+            key: _listing(Path(path), free if _is_position(key) else [self._known(key, "The model")])
+            for key, path in files.items()
+        }
+        leader = max(listings.values(), key=_rank, default=None)
+        if partner and leader and (partner.count > 1 or len(leader.entries) == 1):
+            leader = partner._leader or leader
+        self._listings = {key: each.paired_with(leader or each) for key, each in listings.items()}
+        self._leader: Listing | None = max(self._listings.values(), key=_rank, default=None)
+        self._copies: dict[Path, Path] = {}
+        self.count: int = len(self._leader.entries) if self._leader else 1
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each sample's file, or of its folder. There are none if no file was given."""
+        return [valid_text(each.path.name) for each in self._leader.entries] if self._leader else []
+
+    @property
+    def notes(self) -> list[Finding]:
+        """What the user should know of how the folders were read, such as the files that were left out."""
+        listings = self._listings.values()
+        used = {path for each in listings for entry in each.entries for path in entry.files}
+        return list(dict.fromkeys(note for each in listings for note in each.notes(used)))
+
+    def files(self, index: int) -> list[Path]:
+        """Returns all the files of one sample, as the user named them."""
+        return [path for _, path in self._keyed_files(index)]
+
+    def keep_copies(self, scratch: Path) -> None:
+        """From now on the tensors are read from copies, so a change to the user's files does not reach them."""
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        paths = dict.fromkeys(path for index in range(self.count) for path in self.files(index))
+        for number, path in enumerate(paths):
+            self._copies[path] = shutil.copyfile(path, folder / f"{number}-{path.name[-60:]}")
 
     def sample(self, index: int) -> tuple[Sample, dict[str, Path]]:
         """The tensors, and the file that each came from. A single file serves every sample."""
         sample: Sample = {}
         sources: dict[str, Path] = {}
-        for key, paths in sorted(self._files.items(), key=lambda item: _is_position(item[0])):
-            path = paths[index % len(paths)]
-            content = _load(path)
+        for key, path in self._keyed_files(index):
+            content = _load(self._copies.get(path, path))
             for name, value in self._named(key, path, content).items():
                 name = self._next_free(sample, path) if _is_position(name) else name
                 if name in sample:
@@ -81,6 +112,14 @@ class Samples:
                     raise UsageError(message, "Remove one.")
                 sample[name], sources[name] = value, path
         return sample, sources
+
+    def _keyed_files(self, index: int) -> list[tuple[str, Path]]:
+        """The files that are for a named tensor come first, so that the others take what is left."""
+        found = []
+        for key, listing in self._listings.items():
+            entry = listing.entries[index % len(listing.entries)]
+            found += [(name or key, path) for name, path in (entry.by_tensor or {key: entry.path}).items()]
+        return sorted(found, key=lambda each: _is_position(each[0]))
 
     def _named(
         self, key: str, path: Path, content: Array | Path | dict[str, Array]
@@ -117,29 +156,26 @@ def _is_position(key: str) -> bool:
     return key[:1] == "#" and key[1:].isdecimal()
 
 
-def _listing(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise UsageError(
-            f"{path} {'is not a regular file' if path.exists() else 'does not exist'}.", "Check the path."
-        )
-    files = sorted(each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
-    # Beside NumPy's files, anything else is a label list, a read-me or Thumbs.db.
-    files = [each for each in files if each.suffix.lower() in (".npy", ".npz")] or files
-    if not 0 < len(files) <= MAX_SAMPLES:
-        raise UsageError(f"The folder {path} holds {len(files):,} files.", f"Give it 1 to {MAX_SAMPLES:,}.")
-    return files
+def _listing(path: Path, tensors: Sequence[str]) -> Listing:
+    listing = list_samples(path, tensors)
+    if not 0 < (count := len(listing.entries)) <= MAX_SAMPLES:
+        raise UsageError(f"The folder {path} holds {count:,} samples.", f"Give it 1 to {MAX_SAMPLES:,}.")
+    return listing
+
+
+def _rank(listing: Listing) -> tuple[int, bool]:
+    """The folder with the most samples sets their order and gives their names."""
+    return len(listing.entries), listing.entries[0].path != listing.given
 
 
 def _load(path: Path) -> Array | Path | dict[str, Array]:
     suffix = path.suffix.lower()
-    if suffix[1:] in _NOT_RAW:
+    if suffix in NOT_RAW:
         message = f"{path} is not a tensor: edgekit does not decode {suffix} files."
         raise UsageError(message, "Preprocess it as the model expects, and save the array with numpy.save.")
     try:
         with path.open("rb") as file:
-            if suffix not in (".npy", ".npz") and file.read(6) != b"\x93NUMPY":
+            if suffix not in NUMPY and file.read(6) != b"\x93NUMPY":
                 return path
         loaded = np.load(path, mmap_mode="r")
         if isinstance(loaded, np.ndarray):
