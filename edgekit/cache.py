@@ -1,4 +1,4 @@
-"""What is kept in the cache folder only to save time. Where that cannot be read or written, work is done anew."""
+"""What is kept in the cache folder only to save time. Where that is damaged or out of reach, work is done anew."""
 
 import contextlib
 import hashlib
@@ -11,14 +11,17 @@ from pathlib import Path
 from edgekit.resources import cache_folder
 
 _KEPT_DAYS = 30
+_CHECKSUM_BYTES = 8
 
 
 def recall(kind: str, key: str) -> bytes | None:
     """`kind` is a folder, with the version of its format in its name."""
     try:
-        return _entry(kind, key).read_bytes()
+        stored = _entry(kind, key).read_bytes()
     except OSError:
         return None
+    data, checksum = stored[:-_CHECKSUM_BYTES], stored[-_CHECKSUM_BYTES:]
+    return data if checksum == _checksum(key, data) else None
 
 
 def keep(kind: str, key: str, data: bytes) -> None:
@@ -27,8 +30,11 @@ def keep(kind: str, key: str, data: bytes) -> None:
     with contextlib.suppress(OSError):
         sweep(entry.parent, _KEPT_DAYS)
         entry.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(data)
-        unfinished.replace(entry)
+        try:
+            unfinished.write_bytes(data + _checksum(key, data))
+            unfinished.replace(entry)
+        finally:
+            unfinished.unlink(missing_ok=True)
 
 
 def forget(kind: str, key: str | None = None) -> None:
@@ -53,6 +59,10 @@ def sweep(folder: Path, days: int) -> None:
 
 def name_for(key: str) -> str:
     return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    return hashlib.sha256(name_for(key).encode() + data).digest()[:_CHECKSUM_BYTES]
 
 
 def _entry(kind: str, key: str) -> Path:

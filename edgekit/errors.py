@@ -31,7 +31,7 @@ class UsageError(EdgekitError):
 
 
 class FarmError(EdgekitError):
-    """A device, its link or a download failed, not the model: worth a retry."""
+    """A device, its link, a download or this computer failed, not the model: worth a retry."""
 
     status = "error"
 

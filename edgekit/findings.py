@@ -7,10 +7,23 @@ from msgspec import Struct
 
 Severity = Literal["error", "warning", "info"]
 INTERRUPTED = "interrupted"
+INTERNAL_ERROR = "internal-error"
 UNCHECKED = "unchecked"
 IN_DOUBT = (UNCHECKED, "wrong-output", "nan-output")
 """A warning with one of these codes makes its run inconclusive."""
-_FARM = ("device-", "host-", "no-device", "no-adb", "no-space", "download-failed", INTERRUPTED)
+_FARM = (
+    *(
+        "device-",
+        "host-",
+        "no-device",
+        "no-adb",
+        "no-space",
+        "no-compiler",
+        "download-failed",
+        "hash-mismatch",
+    ),
+    *(INTERRUPTED, INTERNAL_ERROR),
+)
 
 
 class Finding(Struct, frozen=True):

@@ -2,10 +2,8 @@
 as a path, so an archive cannot write outside its folder."""
 
 import contextlib
-import errno
 import lzma
 import secrets
-import shutil
 import stat
 import struct
 import tarfile
@@ -37,6 +35,7 @@ class Member(NamedTuple):
 class BadArchive(EdgekitError):
     def __init__(self, path: Path, problem: object) -> None:
         super().__init__("bad-archive", f"Cannot unpack {path}: {problem}.", "Download or pack it again.")
+        self.reason = str(problem)
 
 
 def is_archive(path: Path) -> bool:
@@ -60,11 +59,31 @@ def extract(path: Path, target_of: Callable[[str], Path | None]) -> None:
             if member.size > MAX_MEMBER_BYTES or total > limit:
                 raise BadArchive(path, f"{member.name} would take more space than any set of libraries")
             if source := member.open():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                unfinished = target.with_name(f".{secrets.token_hex(8)}")  # never taken for the whole
-                with source, unfinished.open("wb") as file:
-                    shutil.copyfileobj(source, file, 1 << 20)
-                unfinished.replace(target)
+                with source:
+                    _save(source, target, path)
+
+
+def _save(source: IO[bytes], target: Path, packed: Path) -> None:
+    """A failure to read is the archive's fault, and a failure to write is this computer's."""
+
+    def read() -> bytes:
+        try:
+            return source.read(1 << 20)
+        except OSError as problem:
+            raise BadArchive(packed, problem.strerror or problem) from None
+
+    unfinished = target.with_name(f".{secrets.token_hex(8)}")  # never taken for the whole
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with unfinished.open("wb") as file:
+            file.writelines(iter(read, b""))
+        unfinished.replace(target)
+    except OSError as problem:
+        message = f"Cannot unpack {packed} into {target.parent}: {problem.strerror}."
+        raise FarmError("host-files", message, "Check the free space and the permissions there.") from None
+    finally:
+        with contextlib.suppress(OSError):
+            unfinished.unlink()
 
 
 @contextlib.contextmanager
@@ -106,8 +125,6 @@ def _members(path: Path) -> Iterator[Iterator[Member]]:
     ) as problem:
         raise BadArchive(path, problem) from None
     except OSError as problem:
-        if problem.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise FarmError("host-files", f"There is no room to unpack {path}.", "Free some space.") from None
         raise BadArchive(path, problem.strerror or problem) from None
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from edgekit import templates
 from edgekit.errors import FarmError
 from edgekit.formats.blob import Blob
+from edgekit.formats.credentials import is_secret
 from edgekit.results import DeviceResult, Results
 from edgekit.validation.order import Order
 from edgekit.validation.trace import Trace
@@ -73,7 +74,9 @@ class BugReport:
         flags += [("--model", order.model.path.name)] if order.model else []
         flags += [("--runtime", each) for each in order.settings.runtimes]
         flags += [("--backend", each) for each in order.settings.backends or ()]
-        flags += [("--env", f"{name}={value}") for name, value in order.env.items()]
+        flags += [
+            ("--env", f"{name}={value}") for name, value in order.env.items() if not is_secret(name, value)
+        ]
         command = shlex.join(["edgekit", "validate", *(word for flag in flags for word in flag)])
         self._texts[f"{folder}/validate.sh"] = (
             "#!/bin/sh\n# Run this in the folder that has the libraries and the model.\n"

@@ -14,6 +14,7 @@ from edgekit.formats import archive
 from edgekit.formats.blob import Blob
 from edgekit.formats.elf import Elf
 from edgekit.resources import ADAPTER_HEADER, cache_folder
+from edgekit.runtimes.checksums import is_sealed, seal
 from edgekit.runtimes.compiler import Compiler, find_compiler
 from edgekit.runtimes.inspection import inspect
 from edgekit.runtimes.offered import Offer
@@ -45,7 +46,7 @@ def installed_sdk(runtime: Runtime, platform: str) -> list[Offer]:
 def build_adapter(
     runtime: Runtime, platform: str, linked: Mapping[str, Blob], libs: Sequence[str], scratch: Path
 ) -> Path:
-    """From the cache, unless the source, the compiler or the libraries have changed."""
+    """From the cache, unless it is damaged there, or the source, the compiler or the libraries have changed."""
     assert runtime.build
     source = Path(runtime.build.source)
     if not source.is_file():
@@ -64,7 +65,7 @@ def build_adapter(
     built = (
         cache_folder() / "adapters" / hashlib.sha256(repr(recipe).encode()).hexdigest()[:32] / runtime.adapter
     )
-    if built.is_file():
+    if is_sealed(built):
         return built
     try:
         built.parent.mkdir(parents=True, exist_ok=True)
@@ -78,6 +79,7 @@ def build_adapter(
                 *(f"-l:{each}" for each in linked),
             ]
             _compile(compiler, runtime, platform, Path(folder, "adapter.so"), flags).replace(built)
+        seal(built)
     except OSError as problem:
         fix = "Free some space there, or set EDGEKIT_CACHE to a folder that you can write to."
         raise FarmError("host-files", f"Cannot write to {built.parent}: {problem.strerror}.", fix) from None

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgekit.errors import EdgekitError
+from edgekit.errors import FarmError
 from edgekit.facts import system_and_cpu
+from edgekit.formats.credentials import environment_without_secrets
 
 _SECONDS = 600
 _ANDROID_LEVEL = 24
@@ -29,6 +30,7 @@ class Compiler:
                 [*self.command, *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
+                env=environment_without_secrets(),
                 encoding="locale",
                 errors="replace",
                 timeout=_SECONDS,
@@ -36,7 +38,7 @@ class Compiler:
         except (OSError, subprocess.TimeoutExpired) as problem:
             reason = getattr(problem, "strerror", None) or "it does not finish"
             message = f"Cannot run the compiler {self.command[0]}: {reason}."
-            raise EdgekitError("no-compiler", message, f"Set {self.variable} to one that works.") from None
+            raise FarmError("no-compiler", message, f"Set {self.variable} to one that works.") from None
 
     def library(self, name: str) -> Path | None:
         """Where it finds a library that is installed for it."""
@@ -53,11 +55,11 @@ def find_compiler(source: Path, platform: str) -> Compiler:
             if command := shlex.split(os.environ.get(name, ""), posix=os.name == "posix"):
                 return Compiler(tuple(map(_unquoted, command)), variable)
         except ValueError as problem:
-            raise EdgekitError("no-compiler", f"{name} is not a command: {problem}.", "Correct it.") from None
+            raise FarmError("no-compiler", f"{name} is not a command: {problem}.", "Correct it.") from None
     if found := next(filter(None, map(shutil.which, _usual(platform, is_c))), None):
         return Compiler((found,), variable)
     also = ", or ANDROID_NDK_HOME to the NDK" if platform.startswith("android") else ""
-    raise EdgekitError(
+    raise FarmError(
         "no-compiler",
         f"{source.name} must be compiled for {platform}, and no compiler for that was found.",
         f"Set {variable} to one{also}.",

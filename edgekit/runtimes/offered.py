@@ -12,6 +12,7 @@ from edgekit.cache import name_for, sweep
 from edgekit.errors import UsageError
 from edgekit.formats import archive, elf, hashes
 from edgekit.resources import cache_folder
+from edgekit.runtimes.checksums import is_sealed, seal
 
 _LIBRARY = re.compile(r"(?!\._)(?!.*\.cpython-)[^\\:]+\.so(\.\d+)*")
 _PROGRAM = re.compile(r"[^\\:.]+")
@@ -80,8 +81,10 @@ def offers_in(origin: Path, programs: bool = False) -> list[Offer]:
 def unpack(offers: Sequence[Offer], scratch: Path) -> None:
     """In one pass over their archive, because a compressed tar can only be read from its start."""
     targets = {each.member: _unpacked(each, scratch) for each in offers if each.is_packed}
-    if wanted := {member: target for member, target in targets.items() if not target.exists()}:
+    if wanted := {member: target for member, target in targets.items() if not is_sealed(target)}:
         archive.extract(offers[0].origin, lambda name: wanted.get(PurePosixPath(name)))
+        for target in filter(Path.is_file, wanted.values()):
+            seal(target)
 
 
 def _unpacked(offer: Offer, scratch: Path) -> Path:

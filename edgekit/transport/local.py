@@ -11,6 +11,7 @@ from pathlib import Path
 
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import UsageError
+from edgekit.formats.credentials import environment_without_secrets
 from edgekit.resources import cache_folder
 from edgekit.transport.device import Device, DeviceLost, file_error
 from edgekit.transport.process import Process
@@ -38,7 +39,7 @@ class LocalDevice(Device):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=os.environ | {"EDGEKIT_CACHE": str(cache_folder())},
+            env=environment_without_secrets() | {"EDGEKIT_CACHE": str(cache_folder())},
             start_new_session=True,
         )
         with child, self._failures():

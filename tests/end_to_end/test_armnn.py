@@ -110,11 +110,11 @@ def test_an_sdk_that_the_compiler_knows_needs_no_libs(phone, model):
 
 
 def test_what_keeps_the_adapter_from_being_built_is_named(phone, model, own_cache):
-    def cause(*arguments, **env):
-        return deploy(model, "--runtime", "armnn", *arguments, status=1, env=env).run["findings"][0]
+    def cause(*arguments, status=1, **env):
+        return deploy(model, "--runtime", "armnn", *arguments, status=status, env=env).run["findings"][0]
 
     assert cause()["code"] == "missing-library"
-    assert cause("--libs", armnn().sdk, CXX_LINUX_X86_64="/nowhere/c++")["code"] == "no-compiler"
+    assert cause("--libs", armnn().sdk, status=3, CXX_LINUX_X86_64="/nowhere/c++")["code"] == "no-compiler"
     # Debian's compiler finds nothing that is installed on this computer, since it has a root of its own.
     shutil.copytree(armnn().sdk / LIBRARIES, "no-headers", symlinks=True)
     finding = cause("--libs", "no-headers")

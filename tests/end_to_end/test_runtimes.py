@@ -1,5 +1,6 @@
 """Downloads, from a server on loopback, and the user's own libraries."""
 
+import hashlib
 import http.server
 import io
 import os
@@ -17,19 +18,21 @@ import pytest
 from msgspec.structs import replace
 
 from edgekit.catalog import Catalog
+from edgekit.catalog.runtimes import Package
 from edgekit.deadline import Deadline
-from edgekit.errors import EdgekitError
+from edgekit.errors import EdgekitError, FarmError
 from edgekit.facts import Facts
 from edgekit.planning.planner import plan_manifest
 from edgekit.planning.targets import read_request
 from edgekit.probing.soc import named
 from edgekit.progress import Progress
-from edgekit.runtimes.cache import PackageCache
+from edgekit.runtimes.cache import PackageCache, is_cached, package_folder
 from edgekit.runtimes.libraries import Libraries
 from edgekit.spec import Settings
 from tests import models
 from tests.commands import EDGEKIT, codes, compile_library, deploy, edgekit
 from tests.downloads import BLAZEFACE, library, wheel
+from tests.elf_files import elf
 
 CPU = ("--backend", "cpu")
 AAR = "maven/com/microsoft/onnxruntime/onnxruntime-android/1.29.0/onnxruntime-android-1.29.0.aar"
@@ -132,7 +135,7 @@ def test_a_runtime_is_fetched_once_on_first_use_with_live_progress(site, rack):
 
 def test_a_download_with_another_hash_is_refused(site, phone):
     site.put_wheel(wheel("ai-edge-litert", "2.3.0").read_bytes() + b"\0")
-    assert codes(deploy(BLAZEFACE, *CPU, status=1).run) == ["hash-mismatch"]
+    assert codes(deploy(BLAZEFACE, *CPU, status=3).run) == ["hash-mismatch"]
     assert not list(Path("cache").rglob("*.so"))
 
 
@@ -145,7 +148,8 @@ def test_a_failed_download_names_the_file_to_pass_and_passing_it_works(site, pho
 
 def test_an_unpinned_download_is_recorded_and_must_never_change(site):
     site.put(AAR, b"<html>Please log in</html>")
-    assert codes(edgekit(*FETCH_AAR, status=1).json) == ["bad-archive"]
+    (finding,) = edgekit(*FETCH_AAR, status=3).json["findings"]
+    assert (finding["code"], "login page" in finding["message"]) == ("download-failed", True)
     site.put(
         AAR, zipped({"jni/arm64-v8a/libonnxruntime.so": b"arm", "jni/x86_64/libonnxruntime.so": b"intel"})
     )
@@ -156,7 +160,7 @@ def test_an_unpinned_download_is_recorded_and_must_never_change(site):
     assert codes(edgekit(*FETCH_AAR).json) == []
     shutil.rmtree(folder)
     site.put(AAR, zipped({"jni/arm64-v8a/libonnxruntime.so": b"other"}))
-    assert codes(edgekit(*FETCH_AAR, status=1).json) == ["hash-mismatch"]
+    assert codes(edgekit(*FETCH_AAR, status=3).json) == ["hash-mismatch"]
 
 
 def test_mavens_own_mirror_setting_is_honoured(site, tmp_path):
@@ -297,3 +301,96 @@ def test_an_archive_cannot_write_outside_its_folder(phone, tmp_path):
     deploy(models.onnx_convolutions(Path("m.onnx")), *CPU, "--libs", "mine.aar")
     assert list(phone.data.glob("edgekit/store/*/libonnxruntime.so"))
     assert not (tmp_path / "libonnxruntime.so").exists()
+
+
+def small_package(site, url="http://maker.example/sdk/libsmall.so"):
+    """Returns a package of one library, and that library's content."""
+    content = elf(Path("small.so"), exports=["answer"]).read_bytes()
+    site.put("makers/maker.example/sdk/libsmall.so", content)
+    fields = {
+        "name": "small",
+        "version": "1",
+        "platform": "android-arm64",
+        "backends": ("cpu",),
+        "license": "MIT",
+    }
+    return Package(url=url, files=("libsmall.so",), **fields), content
+
+
+def fetch(package):
+    return PackageCache(Deadline(), Progress()).fetch(package)
+
+
+def test_a_wrong_answer_for_a_library_is_the_farms_fault_and_is_not_remembered(site):
+    package, content = small_package(site)
+    for answer, cause in {
+        b"\n<!DOCTYPE html>Sign in": "login page",
+        content[: len(content) // 2]: "truncated",
+        content[:5]: "truncated",
+        b'{"error": "denied"}': "not a library",
+        elf(Path("other.so"), "x86_64").read_bytes(): "built for .*x86_64",
+    }.items():
+        site.put("makers/maker.example/sdk/libsmall.so", answer)
+        with pytest.raises(FarmError, match=cause):
+            fetch(package)
+    assert [path for path in Path("cache").rglob("*small*") if path.suffix != ".lock"] == []
+    assert fetch(small_package(site)[0]) == {"libsmall.so": hashlib.sha256(content).hexdigest()}
+
+
+def test_a_wrong_answer_for_an_archive_is_the_farms_fault_and_is_not_remembered(site):
+    package = Catalog().runtime("onnxruntime").package("onnxruntime-android", "android-arm64")
+    whole = zipped({"classes.jar": zipped({"a": b""}), "jni/arm64-v8a/libonnxruntime.so": b"arm" * 1000})
+    for answer, cause in {
+        whole[:20]: "not a whole archive",
+        whole[: len(whole) // 2]: "none of the files",
+        whole.replace(b"armarm", b"ARMarm", 1): "not a whole archive",
+    }.items():
+        site.put(AAR, answer)
+        with pytest.raises(FarmError, match=cause):
+            fetch(package)
+    assert not Path("cache/hashes").exists()
+    site.put(AAR, whole)
+    assert list(fetch(package)) == ["libonnxruntime.so"]
+
+
+def test_an_index_that_answers_with_a_login_page(site):
+    site.put_wheel(b"<html>Please log in</html>")
+    with pytest.raises(FarmError, match="not a whole wheel, such as a login page"):
+        fetch(Catalog().runtime("litert").package("ai-edge-litert", "linux-x86_64"))
+
+
+DAMAGE = {
+    "emptied": lambda data: b"",
+    "cut": lambda data: data[: len(data) // 2],
+    "first line": lambda data: data.splitlines(keepends=True)[0],
+    "altered": lambda data: data[:-2] + bytes([data[-2] ^ 1]) + data[-1:],
+    "binary": lambda data: b"\xff\xfe\x80\0",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_package_is_fetched_again(site, damage):
+    package = Catalog().runtime("onnxruntime").package("onnxruntime-android", "android-arm64")
+    package = replace(package, files=("*.so",), needs_consent=True)
+    site.put(AAR, zipped({"liba.so": b"one\ntwo", "libb.so": b"three\nfour"}))
+    sums = PackageCache(Deadline(), Progress(), accept_licenses=True).fetch(package)
+    for path in sorted(package_folder(package).iterdir()):
+        whole = path.read_bytes()
+        for each in (path, *Path("cache/hashes").iterdir()):
+            each.write_bytes(DAMAGE[damage](each.read_bytes())[: None if each == path else 60])
+        assert not is_cached(package)
+        assert (fetch(package), path.read_bytes()) == (sums, whole)
+
+
+def test_both_commands_mend_a_package_or_exit_with_3(site):
+    site.put_wheel()
+    command = ("runtimes", "fetch", "litert", "--target", "linux-x86_64", *CPU, "--json")
+    folder = package_folder(Catalog().runtime("litert").package("ai-edge-litert", "linux-x86_64"))
+    shutil.copytree(LITERT.parent, folder)
+    (folder / "SHA256SUMS").write_bytes(b"\xff\xfe\x80")
+    assert deploy(BLAZEFACE, "-s", "local", *CPU).json["status"] == "passed"
+    os.truncate(folder / "libLiteRt.so", 1000)
+    done = edgekit(*command, status=3, env={"PIP_INDEX_URL": f"{site.url}/absent"})
+    assert (codes(done.json), done.json["packages"][0]["path"]) == (["download-failed"], None)
+    edgekit(*command)
+    assert (folder / "libLiteRt.so").read_bytes() == LITERT.read_bytes()

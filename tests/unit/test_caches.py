@@ -2,20 +2,26 @@
 
 import hashlib
 import os
+import sys
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from edgekit import templates
 from edgekit.catalog import Catalog
-from edgekit.catalog.runtimes import Runtime
+from edgekit.catalog.runtimes import Build, Runtime
 from edgekit.cli import main
 from edgekit.formats import documents, hashes
 from edgekit.formats.blob import Blob
+from edgekit.formats.elf import read_elf
 from edgekit.resources import CATALOG
+from edgekit.runtimes.adapters import build_adapter
+from edgekit.runtimes.offered import offers_in
 from tests import models
 from tests.virtual_phone import wait_until
 
@@ -104,3 +110,28 @@ def test_a_cache_that_cannot_be_written_only_costs_time(monkeypatch, tmp_path):
     monkeypatch.setenv("EDGEKIT_CACHE", str(settled(tmp_path / "a file", b"a" * 100_000)))
     assert Blob.lasting(tmp_path / "a file").size == 100_000
     assert "litert" in Catalog().runtimes
+
+
+def test_an_altered_entry_is_not_believed(own_cache):
+    path = settled(Path("model"), b"a" * 100_000)
+    sha256 = Blob.lasting(path).sha256
+    (entry,) = own_cache.glob("file-hashes-1/*")
+    entry.write_bytes(entry.read_bytes().replace(sha256.encode(), b"0" * 64))
+    assert Blob.lasting(path).sha256 == sha256
+
+
+def test_a_damaged_copy_from_a_users_archive_is_unpacked_again(tmp_path):
+    with zipfile.ZipFile("sdk.zip", "w") as file:
+        file.writestr("liba.so", b"library")
+    (offer,) = offers_in(Path("sdk.zip"))
+    offer.path(tmp_path).write_bytes(b"lib")
+    assert offer.path(tmp_path).read_bytes() == b"library"
+
+
+def test_a_damaged_adapter_is_built_again(monkeypatch, tmp_path):
+    monkeypatch.setenv("CC", f"{sys.executable} -m ziglang cc -target x86_64-linux-gnu.2.27")
+    Path("adapter.c").write_text("int answer(void) { return 42; }")
+    runtime = replace(Catalog().runtime("armnn"), build=Build("adapter.c"))
+    built = build_adapter(runtime, "linux-x86_64", {}, [], tmp_path)
+    built.write_bytes(b"")
+    assert read_elf(build_adapter(runtime, "linux-x86_64", {}, [], tmp_path)).defines("answer")
