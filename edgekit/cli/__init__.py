@@ -1,7 +1,11 @@
 """The command line. Commands import the rest of edgekit only when they run, so that `--help` is quick."""
 
 import atexit
+import contextlib
 import gc
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import click
 
@@ -9,6 +13,7 @@ from edgekit.cli.compare import compare
 from edgekit.cli.devices import clean, devices, probe
 from edgekit.cli.explain import explain
 from edgekit.cli.farm import farm
+from edgekit.cli.interrupts import interrupts
 from edgekit.cli.models import demo, deploy, plan
 from edgekit.cli.report import report
 from edgekit.cli.runtimes import runtimes
@@ -16,26 +21,41 @@ from edgekit.cli.validate import validate
 
 
 class _Commands(click.Group):
+    """No exception reaches click's own handlers, which exit with 1 after Ctrl-C or a closed pipe."""
+
     def list_commands(self, context: click.Context) -> list[str]:
         """In the order in which a user meets them."""
         return list(self.commands)
 
+    def main(self, *arguments: Any, received: Sequence[int] = (), **options: Any) -> Any:
+        """`received` has the signals that came while this module was imported."""
+        with interrupts.handled(received), _reported(sys.argv):
+            return super().main(*arguments, **options)
+
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        with _reported(args):
+            return super().parse_args(context, args)
+
     def invoke(self, context: click.Context) -> object:
-        """With `--json`, a mistake in the flags is a JSON document too."""
         # Nearly all that a command allocates is modules, which the collector would search again and again.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-        as_json = "--json" in context.args
-        try:
+        with _reported(context.args):
             return super().invoke(context)
-        except click.UsageError as problem:
-            if as_json:
-                from edgekit.errors import UsageError
-                from edgekit.results import Results
 
-                finding = UsageError(problem.format_message(), "See --help.").finding
-                click.echo(Results(1, "invalid", (finding,)).to_json(), nl=False)
-            raise
+
+@contextlib.contextmanager
+def _reported(arguments: Sequence[str]) -> Iterator[None]:
+    """With `--json`, any failure is a JSON document, even a mistake in the flags."""
+    as_json = "--json" in arguments
+    try:
+        yield
+    except click.exceptions.Exit:
+        raise
+    except (Exception, KeyboardInterrupt) as problem:
+        from edgekit.cli.failure import give_up
+
+        give_up(problem, as_json)
 
 
 @click.group(

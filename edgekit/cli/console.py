@@ -1,7 +1,6 @@
 """Runs a command: shows its progress, prints its results or its error, and exits with its status."""
 
 import contextlib
-import signal
 import sys
 import threading
 from collections.abc import Callable
@@ -13,15 +12,17 @@ from rich import progress as bars
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from edgekit.errors import EdgekitError, FarmError
+from edgekit.cli.failure import give_up
+from edgekit.cli.interrupts import interrupts
+from edgekit.cli.streams import Stream
+from edgekit.errors import FarmError
 from edgekit.progress import Progress
 from edgekit.reports.terminal.deployment import deployment
-from edgekit.reports.terminal.findings import finding, findings, verdict
+from edgekit.reports.terminal.findings import findings, verdict
 from edgekit.reports.terminal.layout import Prose
 from edgekit.reports.text import plain, size
 from edgekit.results import Results
 
-_INTERRUPTED = 130
 View = Callable[[Results], RenderableType]
 
 
@@ -32,31 +33,22 @@ def run(
     ending: Callable[[Results], Text] | None = None,
 ) -> NoReturn:
     """The findings are printed between `show` and `ending`."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job winds down like Ctrl-C
-    out, err = _console(stderr=False), _console(stderr=True)
+    stdout = Stream(sys.stdout)
+    out, err = stdout.console(), Stream(sys.stderr).console()
     live = _Live(err) if err.is_interactive else None
     try:
-        with live.bars if live else contextlib.nullcontext():
+        with live.bars if live else contextlib.nullcontext(), interrupts.allowed():
             results = work(live or (Progress() if as_json else _Lines(out)))
-    except EdgekitError as problem:
-        _give_up(problem, err, as_json)
-    except OSError as problem:
-        fix = "Check the free space and the permissions there."
-        _give_up(FarmError("host-files", f"A file on this computer failed: {problem}.", fix), err, as_json)
-    except KeyboardInterrupt:
-        can_resume = "resume" in click.get_current_context().params
-        fix = "Run it again with --resume to keep the models that finished." if can_resume else ""
-        _give_up(FarmError("interrupted", "Interrupted.", fix), err, as_json, _INTERRUPTED)
-    try:
-        if as_json:
-            click.echo(results.to_json(), nl=False)
-        else:
-            below = [*findings(results), *([ending(results)] if ending else [])]
-            out.print(show(results), *map(Prose, below), crop=False)
-    except OSError as problem:
-        sys.stdout = None  # or Python would try to flush it again as it exits
-        _give_up(
-            FarmError("host-files", f"Cannot print the results: {problem.strerror}."), err, as_json=False
+    except BaseException as problem:  # A library that exits must not choose edgekit's exit status either.
+        give_up(problem, as_json, can_resume="resume" in click.get_current_context().params)
+    if as_json:
+        stdout.write(results.to_json())
+    else:
+        below = [*findings(results), *([ending(results)] if ending else [])]
+        out.print(show(results), *map(Prose, below), crop=False)
+    if stdout.failure:
+        give_up(
+            FarmError("host-files", f"Cannot print the results: {stdout.failure.strerror}."), as_json=False
         )
     sys.exit(results.exit_status)
 
@@ -64,24 +56,6 @@ def run(
 def run_job(work: Callable[[Progress], Results], out: str, as_json: bool) -> NoReturn:
     """For the commands that run models and leave reports in `out`."""
     run(work, partial(deployment, out=out), as_json, partial(verdict, out=out))
-
-
-def _give_up(problem: EdgekitError, console: Console, as_json: bool, status: int | None = None) -> NoReturn:
-    results = Results(1, problem.status, (problem.finding,))
-    if as_json:
-        click.echo(results.to_json(), nl=False)
-    console.print(Prose(finding(problem.finding)), crop=False)
-    sys.exit(status or results.exit_status)
-
-
-def _console(stderr: bool) -> Console:
-    """A log has no width, so nothing in it is cut or folded."""
-    stream = sys.stderr if stderr else sys.stdout
-    if reconfigure := getattr(stream, "reconfigure", None):
-        reconfigure(errors="replace")
-    return Console(
-        stderr=stderr, highlight=False, markup=False, emoji=False, width=None if stream.isatty() else 200
-    )
 
 
 class _Lines(Progress):
@@ -128,13 +102,15 @@ class _Live(Progress):
             self.bars.remove_task(self._rows.pop(subject))
 
     def confirm(self, question: str) -> bool:
-        if not sys.stdin.isatty():
+        if not (sys.stdin and sys.stdin.isatty()):
             return False
         with self._lock:
             self.bars.stop()
             try:
                 return click.confirm(plain(question).plain, err=True)
-            except click.Abort:
+            except (click.Abort, OSError):
+                if interrupts.has_come:
+                    raise KeyboardInterrupt from None
                 return False
             finally:
                 self.bars.start()

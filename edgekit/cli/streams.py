@@ -1,0 +1,64 @@
+"""Writes to standard output and standard error, which may be full, closed, or a terminal that is gone."""
+
+import contextlib
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from rich.console import Console
+
+
+class Stream:
+    """It remembers a failure to write and does not raise it, so that a job never fails for its progress lines."""
+
+    def __init__(self, file: TextIO | None) -> None:
+        self._file: Any = file
+        self.failure: OSError | None = None if file else OSError(errno.EBADF, "the output is closed")
+        if reconfigure := getattr(file, "reconfigure", None):
+            with self._attempt():
+                reconfigure(errors="replace")
+
+    def console(self) -> Console:
+        """A log has no width, so nothing in it is cut or folded."""
+        file: Any = self
+        width = None if self.isatty() else 200
+        return Console(file=file, highlight=False, markup=False, emoji=False, width=width)
+
+    def isatty(self) -> bool:
+        return bool(self._file and self._file.isatty())
+
+    def write(self, data: str | bytes) -> None:
+        if not self.failure:
+            with self._attempt():
+                (self._file if isinstance(data, str) else self._file.buffer).write(data)
+                self._file.flush()
+
+    def flush(self) -> None:
+        """Each write is flushed already."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+    @contextlib.contextmanager
+    def _attempt(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as problem:
+            self.failure = problem
+            _discard(self._file)
+
+
+def drop_unwritten() -> None:
+    """Python changes the exit status if it cannot flush the streams as it exits."""
+    for file in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            file.flush()
+        except OSError:
+            _discard(file)
+
+
+def _discard(file: TextIO) -> None:
+    with contextlib.suppress(OSError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), file.fileno())
