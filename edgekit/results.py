@@ -107,6 +107,8 @@ class TensorFile(Struct, frozen=True, omit_defaults=True):
     zero_point: int | None = None
     sha256: str | None = None
     """For an output: the hash of its values, without the file's header."""
+    source: str | None = None
+    """For an output: the name of its sample's input file."""
 
 
 class BufferUse(Struct, frozen=True):

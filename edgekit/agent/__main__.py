@@ -8,6 +8,7 @@ import traceback
 
 from edgekit.agent.stock import Stock
 from edgekit.errors import EdgekitError, FarmError
+from edgekit.formats.tracebacks import internal_error
 from edgekit.racks.channel import Channel
 from edgekit.racks.messages import GREETING, Done, Found, Order, Outcome, Piece, Wanted, below, own_version
 from edgekit.results import Results
@@ -58,6 +59,8 @@ def main() -> None:
             channel.send(Outcome(found))
         except EdgekitError as problem:
             channel.send(Outcome(Results(1, problem.status, (problem.finding,))))
+        except Exception as problem:
+            channel.send(Outcome(Results(1, "error", (internal_error(problem),))))
         stock.close()
         channel.send(Done(summary))
         listener.join()

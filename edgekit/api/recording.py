@@ -7,10 +7,12 @@ from typing import Self
 from msgspec.structs import replace
 
 from edgekit.api import folders
+from edgekit.deadline import Cancelled
 from edgekit.errors import EdgekitError, Status, UsageError
 from edgekit.execution.device import UNFINISHED
 from edgekit.execution.folder import REPORTS, OutFolder, is_worth_rewriting
 from edgekit.findings import INTERRUPTED, Finding
+from edgekit.formats.tracebacks import internal_error
 from edgekit.resources import PREVIOUS, RESULTS
 from edgekit.results import DeviceResult, Results, files_of, worst
 
@@ -40,7 +42,8 @@ class Recording:
             if isinstance(problem, EdgekitError):
                 self.finish(self._so_far(problem.status, problem.finding))
             else:
-                self.finish(self._so_far("error", UNFINISHED))
+                is_bug = isinstance(problem, Exception) and not isinstance(problem, OSError | Cancelled)
+                self.finish(self._so_far("error", internal_error(problem) if is_bug else UNFINISHED))
 
     def begin(self) -> None:
         """Takes the folder, sets an earlier job's reports aside, and says that this job is not finished."""

@@ -167,7 +167,9 @@ class Attempt:
 
     def _save(self, outputs: Outputs) -> tuple[TensorFile, ...]:
         declared, saved = {tensor.name: tensor for tensor in self._graph.outputs}, []
+        sources = dict(enumerate(self._job.inputs(self._model).samples.names))
         for sample in range(outputs.count):
+            source = sources.get(sample)
             number = sample if outputs.count > 1 else None
             folder = self._job.out.for_tensors(self._folder / "outputs") / (
                 "" if number is None else str(number)
@@ -179,6 +181,8 @@ class Attempt:
                 )
                 path = self._job.out.write_tensor(folder, name, array)
                 saved.append(
-                    TensorFile(name, dtype, array.shape, path, number, scale, zero_point, sha256_of(array))
+                    TensorFile(
+                        name, dtype, array.shape, path, number, scale, zero_point, sha256_of(array), source
+                    )
                 )
         return tuple(saved)

@@ -112,7 +112,7 @@ class DeviceWork:
         return replace(
             self._result,
             status=worst([status, *(each.status for each in models)]),
-            findings=tuple(notes),
+            findings=tuple(dict.fromkeys(notes)),
             resumed=bool(kept),
             facts=self._facts,
             transfer=self._sent + store.transfer,

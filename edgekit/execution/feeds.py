@@ -41,8 +41,8 @@ def write_feed(inputs: Inputs, graph: Graph, scratch: Path) -> Feed:
     return Feed(bundle, tuple(zip(graph.inputs, shapes, names, strict=True)))
 
 
-def keep_expected(settings: Settings, inputs: Inputs, scratch: Path) -> Samples | None:
-    """A copy of the known outputs: they may be an earlier run's, which this run is about to replace."""
+def read_expected(settings: Settings, inputs: Inputs) -> Samples | None:
+    """Returns the user's known outputs, once they have been checked against the model and the inputs."""
     outputs = inputs.graph.outputs
     if not (files := files_for(outputs, settings.expected)):
         return None
@@ -55,7 +55,6 @@ def keep_expected(settings: Settings, inputs: Inputs, scratch: Path) -> Samples 
         for tensor in outputs:
             if tensor.name in values:
                 _check_expected(values[tensor.name], sources[tensor.name], tensor)
-    given.keep_copies(scratch)
     return given
 
 

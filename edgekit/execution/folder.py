@@ -212,8 +212,8 @@ class OutFolder:
 
 def is_worth_rewriting(entries: int, written_entries: int) -> bool:
     """A file that grows during a job is written again each time while it is small, and later each time that it has
-    grown by a quarter. So the bytes written grow with the number of entries, and not with its square."""
-    return entries <= 8 or entries >= 1.25 * written_entries
+    grown by a fifth. So the bytes written grow with the number of entries, and not with its square."""
+    return entries <= 8 or entries >= 1.2 * written_entries
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from edgekit.deadline import Deadline
-from edgekit.execution.feeds import Feed, keep_expected, pair_up, write_feed
+from edgekit.execution.feeds import Feed, pair_up, read_expected, write_feed
 from edgekit.execution.folder import OutFolder
 from edgekit.execution.saved_tensors import SavedTensors, tensors_of
 from edgekit.formats.blob import Blob
@@ -49,7 +49,11 @@ class Job:
         """Reads the user's inputs and libraries, so that a bad one is refused before any device is touched."""
         for model in portable_models(self.request):
             self.libraries.offers(model.libs)
-            self.expected(model)
+            for samples in filter(None, (self.inputs(model).samples, self.expected(model))):
+                files = (file for index in range(samples.count) for file in samples.files(index))
+                self.out.protect(
+                    file for file in files if file.is_symlink()
+                )  # A folder of samples may link into --out.
             for path in filter(None, (model.path, model.reference)):
                 pair_up(self.graph(model).outputs, self.graph(model, path).outputs, "outputs")
                 self.feed(model, path)
@@ -75,7 +79,7 @@ class Job:
 
     def expected(self, model: ManifestModel) -> Samples | None:
         key = _key(f"expected {model.expected}", model)
-        return self._once(key, lambda: keep_expected(model, self.inputs(model), self.scratch))
+        return self._once(key, lambda: read_expected(model, self.inputs(model)))
 
     def baseline_files(self, path: str) -> SavedTensors:
         return self._once(("baseline files", path), partial(SavedTensors.beside, Path(path)))

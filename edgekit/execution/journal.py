@@ -79,6 +79,7 @@ class Journal:
             (_JUDGING, session.store.device.serial, facts.platform, facts.model, facts.soc, facts.build),
             (runner_bundle(facts.platform).folder, session.job.out.relative(session.folder)),
             (settings.with_paths(self._digest), model.baseline and session.job.baseline_hash(model.baseline)),
+            session.job.inputs(model).samples.names,
             [_describe(each, session.job.catalog) for each in candidates],
         )
         return hashlib.sha256(msgspec.json.encode(parts, enc_hook=str, order="deterministic")).hexdigest()
@@ -143,7 +144,9 @@ def _digest(given: str) -> str:
     """Of a file, or of a folder of tensors."""
     path = Path(given)
     try:
-        files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
-        return " ".join(Blob.of(each).sha256 for each in files)
+        if not path.is_dir():
+            return Blob.of(path).sha256
+        files = sorted(filter(Path.is_file, path.rglob("*")))
+        return repr([(each.relative_to(path).as_posix(), Blob.of(each).sha256) for each in files])
     except (OSError, UsageError):
         return "unreadable"

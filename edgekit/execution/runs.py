@@ -69,6 +69,8 @@ def model_status(runs: list[Run]) -> Status:
 def summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Finding]:
     if selected := next((place for place, run in enumerate(runs) if run.selected), 0):
         yield _fallback(model, runs[:selected], runs[selected])
+    for samples in filter(None, (job.inputs(model).samples, job.expected(model))):
+        yield from samples.notes
     told = any(each.code == "dynamic-shape" for run in runs for each in run.findings)
     if (guessed := job.inputs(model).guessed) and not told:
         sizes = ", ".join(f"{name}={size}" for name, size in guessed.items())

@@ -97,6 +97,10 @@ class Verification:
         if can_look and is_wanted and worst.verdict == "wrong":
             cause = diagnosis.diagnose(self._session, self._backend, worst, self._arguments_for)
         finding = findings.difference(self._backend, worst, standard.label, cause, can_look and not is_wanted)
+        if len(names := self._inputs.samples.names) > 1:
+            finding = replace(
+                finding, message=f"{finding.message} That sample is {names[worst.worst_sample]}."
+            )
         return replace(accuracy, first_wrong_op=cause.operator if cause else None), finding
 
     def _is_quantised_and_its_own_standard(self) -> bool:

@@ -15,6 +15,7 @@ from edgekit.catalog.socs import SocCatalog
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError
 from edgekit.fleet.relay import Relay
+from edgekit.formats.credentials import Address
 from edgekit.probing.device import PROBE_SECONDS, parse_probe, probe_device, probe_values
 from edgekit.transport import Completed, Device, DeviceLost
 from edgekit.transport.process import HEARTBEAT_SECONDS
@@ -129,6 +130,6 @@ def _who() -> str:
     if run := os.environ.get("GITHUB_RUN_ID"):
         own += f", run {run} of {os.environ.get('GITHUB_REPOSITORY')}"
     elif job := os.environ.get("CI_JOB_URL") or os.environ.get("BUILD_URL"):
-        own += f", {job}"
+        own += f", {Address.parse(job) or 'a CI job'}"
     who = os.environ.get("EDGEKIT_HOLDER") or own
     return " ".join(f"{who[:240]} since {time.strftime('%H:%M UTC', time.gmtime())}".split())

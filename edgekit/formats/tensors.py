@@ -1,8 +1,10 @@
 """Tensors in the user's files, and as the runner reads and writes them: raw, little-endian, in C order."""
 
+import functools
 import math
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgekit.errors import UsageError, suggest
+from edgekit.errors import EdgekitError, FarmError, UsageError, suggest
 from edgekit.findings import Finding
 from edgekit.formats.model import Tensor
 from edgekit.formats.sample_folders import NOT_RAW, NUMPY, Listing, list_samples, valid_text
@@ -24,6 +26,7 @@ DTYPES = (
     *("float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
 )
 MAX_BYTES = 4 << 30
+_LARGE_BYTES = 16 << 20
 MAX_SAMPLES = 100_000
 
 
@@ -73,7 +76,6 @@ class Samples:
             leader = partner._leader or leader
         self._listings = {key: each.paired_with(leader or each) for key, each in listings.items()}
         self._leader: Listing | None = max(self._listings.values(), key=_rank, default=None)
-        self._copies: dict[Path, Path] = {}
         self.count: int = len(self._leader.entries) if self._leader else 1
 
     @property
@@ -92,19 +94,12 @@ class Samples:
         """Returns all the files of one sample, as the user named them."""
         return [path for _, path in self._keyed_files(index)]
 
-    def keep_copies(self, scratch: Path) -> None:
-        """From now on the tensors are read from copies, so a change to the user's files does not reach them."""
-        folder = Path(tempfile.mkdtemp(dir=scratch))
-        paths = dict.fromkeys(path for index in range(self.count) for path in self.files(index))
-        for number, path in enumerate(paths):
-            self._copies[path] = shutil.copyfile(path, folder / f"{number}-{path.name[-60:]}")
-
     def sample(self, index: int) -> tuple[Sample, dict[str, Path]]:
         """The tensors, and the file that each came from. A single file serves every sample."""
         sample: Sample = {}
         sources: dict[str, Path] = {}
         for key, path in self._keyed_files(index):
-            content = _load(self._copies.get(path, path))
+            content = _load(path)
             for name, value in self._named(key, path, content).items():
                 name = self._next_free(sample, path) if _is_position(name) else name
                 if name in sample:
@@ -168,6 +163,30 @@ def _rank(listing: Listing) -> tuple[int, bool]:
     return len(listing.entries), listing.entries[0].path != listing.given
 
 
+@functools.lru_cache(8)
+def _unpacked(archive: Path, name: str, _changed: int) -> Array:
+    """Maps a large array of an .npz from a temporary file, so that it need not fit in memory."""
+    with (
+        zipfile.ZipFile(archive) as zipped,
+        zipped.open(f"{name}.npy") as member,
+        tempfile.TemporaryFile() as file,
+    ):
+        is_first_version = np.lib.format.read_magic(member) == (1, 0)
+        read_header = (
+            np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        )
+        shape, is_fortran, dtype = read_header(member)
+        if dtype.hasobject:
+            raise ValueError
+        try:
+            shutil.copyfileobj(member, file)
+            file.flush()
+        except OSError as problem:
+            message = f"Cannot unpack {archive} into {tempfile.gettempdir()}: {problem.strerror}."
+            raise FarmError("host-files", message, "Free some space there.") from None
+        return np.asarray(np.memmap(file, dtype, "r", 0, shape, "F" if is_fortran else "C"))
+
+
 def _load(path: Path) -> Array | Path | dict[str, Array]:
     suffix = path.suffix.lower()
     if suffix in NOT_RAW:
@@ -185,8 +204,14 @@ def _load(path: Path) -> Array | Path | dict[str, Array]:
                 raise UsageError(f"{path} holds no array.", "Save it again with numpy.savez.")
             if sum(each.file_size for each in loaded.zip.infolist()) > MAX_BYTES:
                 raise UsageError(f"{path} unpacks to more than {MAX_BYTES >> 30} GB.", "Use smaller samples.")
-            return {name: np.asarray(loaded[name]) for name in loaded}
-    except UsageError:
+            large = {each.filename for each in loaded.zip.infolist() if each.file_size > _LARGE_BYTES}
+            return {
+                name: _unpacked(path, name, path.stat().st_mtime_ns)
+                if f"{name}.npy" in large
+                else np.asarray(loaded[name])
+                for name in loaded
+            }
+    except EdgekitError:
         raise
     except OSError as problem:
         raise UsageError(f"Cannot read {path}: {problem.strerror or problem}.", "Check the file.") from None

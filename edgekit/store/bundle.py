@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from edgekit.errors import EdgekitError, UsageError
+from edgekit.errors import EdgekitError, FarmError, UsageError
 from edgekit.facts import PLATFORMS
 from edgekit.formats.blob import Blob
 from edgekit.resources import runner_path
@@ -55,5 +55,5 @@ def runner_bundle(platform: str) -> Bundle:
         )
     if not runner_path(platform).is_file():
         message = f"This installation of edgekit lacks its runner for {platform}."
-        raise EdgekitError("missing-library", message, "Install it again with pip, which builds the runners.")
+        raise FarmError("host-setup", message, "Install it again with pip, which builds the runners.")
     return Bundle({RUNNER: Blob.lasting(runner_path(platform))}, executable=True)

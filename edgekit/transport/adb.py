@@ -74,7 +74,7 @@ class AdbDevice(Device):
         size = len(name.encode(errors="surrogateescape"))
         if size > MAX_REQUEST:
             message = f"A command of {size:,} bytes for {self.serial} is too long for adb."
-            raise EdgekitError("device-files", message, "Use shorter paths, or push the command as a script.")
+            raise FarmError("device-files", message, "Use shorter paths, or push the command as a script.")
         if size >= _SHORT_SERVICE and self._lacks_shell_v2(deadline):
             raise self._too_old()
         try:
