@@ -10,7 +10,7 @@ from edgekit.formats.model_file import read_model
 
 from .corpus import FOLDER, entries, save_index
 from .labelling import Comparison, Labeller
-from .models import MODELS
+from .models import MODELS, ON_VULKAN
 from .onnx_twins import fix_shapes
 from .runs import run
 
@@ -41,6 +41,7 @@ def build(model, folder):
     labeller = Labeller(model, folder, samples)
     for comparison in _comparisons(model, original, samples):
         labeller.add_run(comparison)
+    labeller.drop_doubtful_references()
     labeller.add_faults()
     (folder / "dropped.json").write_text(json.dumps(labeller.dropped))
     save_index(folder, labeller.entries)
@@ -76,8 +77,8 @@ def _comparisons(model, original, samples):
         if variant in _RESCALED:
             _check_unchanged(own, on_cpu)
         for path in _PATHS[model.format]:
-            if path == "vulkan-fp32" and variant != "float":
-                continue  # Software Vulkan is slow, and FP32 has nothing new to show in a twin.
+            if path.startswith("vulkan") and f"{model.name}/{file.name}" not in ON_VULKAN:
+                continue
             if not (outputs := run(file, path, samples)):
                 continue
             if variant in _RESCALED:

@@ -67,27 +67,6 @@ class Classes:
 
 
 @dataclass(frozen=True)
-class Transcript:
-    """Right: greedy CTC decoding gives the same text, and no probability moves by over 0.2.
-
-    Wrong: the text differs, and a step's winner is one that the reference puts at least 0.25 behind.
-    """
-
-    def __call__(self, sample):
-        found, reference = sample.rows()
-        same = self._text(found) == self._text(reference)
-        behind = reference.max(-1) - reference[np.arange(len(found)), found.argmax(-1)]
-        return verdict(
-            right=same and np.abs(found - reference).max() <= 0.2, wrong=not same and behind.max() >= 0.25
-        )
-
-    @staticmethod
-    def _text(steps):
-        best = steps.argmax(-1)
-        return best[(np.diff(best, prepend=0) != 0) & (best != 0)].tolist()
-
-
-@dataclass(frozen=True)
 class Decisions:
     """Each value is a yes or a no, such as whether a face, a word or a note is there.
 
@@ -164,7 +143,8 @@ class Heatmaps:
 
 @dataclass(frozen=True)
 class Embeddings:
-    """Right: the mean vector's cosine is at least 0.99, each token's at least 0.95, and lengths are within 10%.
+    """Right: the mean vector's cosine is at least 0.95, each token's at least 0.9, and lengths are within 10%.
+    The published 8-bit MiniLM is that far from its float original.
 
     Wrong: the cosine of some token is under 0.7. Padding does not count.
     """
@@ -175,7 +155,7 @@ class Embeddings:
         lengths = np.linalg.norm(found, axis=-1) / np.linalg.norm(reference, axis=-1)
         pooled = _cosine(found.mean(0), reference.mean(0))
         return verdict(
-            right=pooled >= 0.99 and worst >= 0.95 and np.abs(lengths - 1).max() <= 0.1, wrong=worst < 0.7
+            right=pooled >= 0.95 and worst >= 0.9 and np.abs(lengths - 1).max() <= 0.1, wrong=worst < 0.7
         )
 
 

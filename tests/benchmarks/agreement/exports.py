@@ -52,27 +52,15 @@ def whisper():
             states = layer(states, None, None)[0]
         states = hearing.layer_norm(states)
         start = torch.tensor([[settings.decoder_start_token_id]])
-        last = model.model.decoder(start, encoder_hidden_states=states, use_cache=False)[0][:, 0]
+        last = model.model.decoder(
+            start, torch.zeros(1, 1, 1, 1), encoder_hidden_states=states, use_cache=False
+        )[0][:, 0]
         mask = torch.full((1, model.config.vocab_size), -1e9)
         mask[0, list(settings.lang_to_id.values())] = 0
         return states, model.proj_out(last) + mask
 
     kind = "WhisperForConditionalGeneration"
     return _export("openai/whisper-tiny", kind, ["features"], ["states", "language_logits"], forward)
-
-
-def dinov2():
-    return _export("facebook/dinov2-small", "AutoModel", ["pixel_values"], ["embedding"], _class_token)
-
-
-def _class_token(model, pixel_values):
-    """The positions are resized here, since ONNX would otherwise do so in every inference."""
-    import torch
-
-    patches = model.embeddings.patch_embeddings(pixel_values)
-    tokens = torch.cat([model.embeddings.cls_token, patches], 1)
-    places = model.embeddings.interpolate_pos_encoding(tokens, *pixel_values.shape[2:])
-    return model.layernorm(model.encoder(tokens + places)[0])[:, 0]
 
 
 def resnet18():

@@ -75,6 +75,15 @@ class Labeller:
                 else:
                     self.dropped["real, but right by luck" if right else "real, but in between"] += 1
 
+    def drop_doubtful_references(self):
+        """A quantised run that differs from the CPU's may be the better of the two. The float original decides."""
+        wrong = {entry.id for entry in self.entries if not entry.right}
+        for entry in list(self.entries):
+            against_float = entry.id.replace(f"/{entry.variant}.", f"/{entry.variant}-against-float.")
+            if entry.fault == "real_failure" and entry.variant != "float" and against_float not in wrong:
+                self.entries.remove(entry)
+                self.dropped["real, but the CPU's may be the worse"] += 1
+
     def add_faults(self):
         """Tries each fault on a few right entries of each output, and keeps the first that it makes wrong."""
         for name in self.criteria:

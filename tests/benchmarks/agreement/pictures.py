@@ -73,12 +73,6 @@ def views(chosen, width, height=None, **scaling):
     return [[_array(ImageOps.fit(_cut(*view), (width, height)), **scaling)] for view in chosen]
 
 
-def scanned_lines():
-    page = Image.open(PACKAGES / PAGE).convert("RGB")
-    boxes = [(2, 8, 160, 36), (2, 46, 130, 67), (130, 64, 260, 85), (200, 82, 330, 104)]
-    return [[_array(page.crop(box).resize((256, 48)), planar=True, **SIGNED)] for box in boxes]
-
-
 def printed_words(count):
     """Words in several sizes, of which every other one is upside down."""
     words = [word for word in " ".join(SENTENCES).split() if len(word) > 3]

@@ -26,8 +26,8 @@ LENGTH = 24
 HUB = FOLDER / "hub"
 
 
-def sentences(repository, prefix=""):
-    return [_encode(repository, [prefix + sentence]) for sentence in SENTENCES]
+def sentences(repository, prefix="", count=None):
+    return [_encode(repository, [prefix + sentence]) for sentence in SENTENCES[:count]]
 
 
 def questions(repository):
