@@ -102,7 +102,7 @@ SETTLE = [
         exports.download(XENOVA, "onnx/model.onnx"),
         partial(texts.sentences, XENOVA),
         [Embeddings()],
-        "qdq16 overflow",
+        "qdq16",
         dynamic8=_published_minilm,
     ),
     onnx(
@@ -158,7 +158,7 @@ SETTLE = [
         packaged(f"{OCR}/ch_ppocr_mobile_v2.0_cls_infer.onnx"),
         partial(pictures.printed_words, 8),
         [Classes(logits=False)],
-        ALL,
+        QDQ,
     ),
     onnx(
         "basic_pitch",
@@ -201,7 +201,7 @@ HELD_OUT = [
         packaged(f"{OCR}/ch_PP-OCRv4_det_infer.onnx"),
         partial(views, pictures.WRITING[:3], 160, planar=True, **SIGNED),
         [Mask()],
-        ALL,
+        f"{QDQ} overflow",
     ),
     onnx(
         "page_orientation",
@@ -252,7 +252,6 @@ HELD_OUT = [
         packaged("magika/models/standard_v3_3/model.onnx"),
         texts.files,
         [Classes(logits=False)],
-        "qdq16",
     ),
     onnx(
         "whisper_tiny",
@@ -260,7 +259,6 @@ HELD_OUT = [
         exports.whisper(),
         sounds.whisper_features,
         [Embeddings(), Classes()],
-        "",
     ),
 ]
 
@@ -270,9 +268,9 @@ ON_VULKAN = {
     *("face_detection_short_range/float.tflite", "face_detection_short_range/int8.tflite"),
     *("face_landmark/float.tflite", "face_landmark/int8.tflite", "iris_landmark/float.tflite"),
     *("selfie_segmentation/float.tflite", "selfie_segmentation_landscape/float.tflite"),
-    *("hey_mycroft/float.tflite", "hey_mycroft/float.onnx", "minilm/float.onnx"),
+    *("hey_mycroft/float.tflite", "hey_mycroft/float.onnx"),
     *("palm_detection_full/float.tflite", "pose_landmark_full/float.tflite"),
-    *("hand_landmark_lite/float.tflite", "hand_landmark_lite/int8.tflite"),
+    *("hand_landmark_lite/float.tflite", "alexa/int8.tflite"),
     *("alexa/float.tflite", "timer/float.tflite", "timer/float.onnx", "speech_embedding/float.tflite"),
 }
 """Software Vulkan takes long to compile its shaders, so only these files are run on it."""
