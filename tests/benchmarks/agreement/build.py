@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+import edgekit
 from edgekit.formats.model_file import read_model
 
 from .corpus import FOLDER, entries, save_index
@@ -33,6 +34,7 @@ def main(names):
         print(f"The {half} half has {counts['right']} right and {counts['wrong']} wrong outputs.")
         for reason, count in sorted(dropped.items()):
             print(f"  Dropped as {reason}: {count}")
+    edgekit.clean(serials=["local"])  # Its copies of the models take gigabytes.
 
 
 def build(model, folder):
