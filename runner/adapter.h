@@ -38,6 +38,7 @@ int run_command(char **arguments);
 int patch_command(char **arguments);
 int generate_command(char **arguments);
 int execute_command(char **arguments);
+int digest_command(char **paths);
 int receive_command(const char *folder);
 
 #endif

@@ -1,4 +1,4 @@
-/* What algorithms.zig offers. */
+/* What algorithms.zig and digest.c offer. */
 #ifndef EDGEKIT_ALGORITHMS_H
 #define EDGEKIT_ALGORITHMS_H
 
@@ -13,6 +13,9 @@ struct hasher {
     void (*end)(unsigned char digest[SHA256_BYTES]);
 };
 extern const struct hasher sha256_plain, sha256_with_instructions;
+const struct hasher *fastest_hasher(void);
+/* Prints a line that has the digest in hexadecimal between two texts. */
+void print_digest(const char *before, const unsigned char digest[SHA256_BYTES], const char *behind);
 
 /* Unpacks a raw deflate stream. Gives the size of the result, or 0 if the stream is damaged. */
 size_t inflate_block(const void *from, size_t from_size, void *to, size_t room);

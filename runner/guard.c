@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -24,7 +25,7 @@ enum {
 static volatile sig_atomic_t interrupted;
 
 static void on_signal(int number) {
-    if (number != SIGCHLD) interrupted = 1;
+    if (number != SIGCHLD) interrupted = number;
 }
 
 static void handle_signals(void (*handler)(int)) {
@@ -33,6 +34,27 @@ static void handle_signals(void (*handler)(int)) {
 }
 
 static int64_t now_ms(void) { return now_ns() / 1000000; }
+
+/* The number after a name in one of the kernel's tables, or 0 if it cannot be read. */
+static int64_t kernel_figure(const char *path, const char *name) {
+    static char text[1 << 15];
+    size_t size = 0;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    for (ssize_t got; (got = read(file, text + size, sizeof text - 1 - size)) > 0;) size += (size_t)got;
+    close(file);
+    text[size] = 0;
+    const char *found = strstr(text, name);
+    return found ? strtoll(found + strlen(name), NULL, 10) : 0;
+}
+
+static int64_t oom_kills(void) { return kernel_figure("/proc/vmstat", "\noom_kill "); }
+
+/* A runtime's own program runs under a shell, which exits with 128 plus the signal that killed the program. */
+static int signal_behind(int status) {
+    if (WIFSIGNALED(status)) return WTERMSIG(status);
+    int number = WEXITSTATUS(status) - 128;
+    return number == SIGHUP || number == SIGINT || number == SIGKILL || number == SIGTERM ? number : 0;
+}
 
 static void become_worker(pid_t parent) {
     handle_signals(SIG_DFL);
@@ -61,6 +83,7 @@ static bool host_is_there(int64_t *heard_ms) {
 
 void guard(int64_t timeout_ms, bool lifeline) {
     handle_signals(on_signal);
+    int64_t earlier_oom_kills = oom_kills(), available_kb = kernel_figure("/proc/meminfo", "MemAvailable:");
     pid_t parent = getpid(), worker = fork();
     if (worker < 0) fail("cannot fork: %s", strerror(errno));
     if (worker == 0) {
@@ -75,24 +98,26 @@ void guard(int64_t timeout_ms, bool lifeline) {
     while (wait4(worker, &status, WNOHANG, &usage) == 0) {
         bool watching = lifeline && !verdict;
         if (!watching) poll(NULL, 0, TICK_MS);
-        bool abandoned = interrupted || (watching && !host_is_there(&heard_ms));
+        bool abandoned = watching && !host_is_there(&heard_ms);
         bool late = now_ms() - began_ms >= (verdict ? DYING_MS : timeout_ms);
         if (verdict && late) break;
-        if (!verdict && (abandoned || late)) {
-            verdict = abandoned ? EXIT_ABANDONED : EXIT_TIMEOUT;
+        if (!verdict && (interrupted || abandoned || late)) {
+            verdict = interrupted ? 128 + interrupted : abandoned ? EXIT_ABANDONED : EXIT_TIMEOUT;
             began_ms = now_ms();
             kill(-worker, SIGKILL);
         }
     }
     kill(-worker, SIGKILL);
 
-    int signal_number = !verdict && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    int signal_number = verdict > 128 ? verdict - 128 : verdict ? 0 : signal_behind(status);
     int exit_status = verdict ? verdict : signal_number ? 128 + signal_number : WEXITSTATUS(status);
     record_begin("end");
     record_int("pid", worker); /* first, where logcat.sh.j2 looks for it */
     record_int("signal", signal_number);
     record_int("timed_out", verdict == EXIT_TIMEOUT);
     record_int("peak_memory_bytes", usage.ru_maxrss * INT64_C(1024));
+    record_int("available_memory_bytes", available_kb * 1024);
+    record_int("oom_kills", oom_kills() - earlier_oom_kills);
     record_end();
     if (signal_number) dprintf(STDERR_FILENO, "edgekit-runner: ended by signal %d\n", signal_number);
     if (verdict == EXIT_TIMEOUT) dprintf(STDERR_FILENO, "edgekit-runner: out of time\n");

@@ -22,8 +22,9 @@ static const struct {
 };
 
 int main(int count, char **arguments) {
-    /* It loads nothing that could hang, and its input is data, so it goes without the guard. */
+    /* These two load nothing that could hang, so they go without the guard. */
     if (count == 3 && same(arguments[1], "receive")) return receive_command(arguments[2]);
+    if (count >= 2 && same(arguments[1], "digest")) return digest_command(arguments + 2);
     const char *out = ".", *cpus = NULL;
     int64_t timeout_ms = 600000;
     bool lifeline = false;

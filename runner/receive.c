@@ -11,11 +11,6 @@
 #include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#ifdef __aarch64__
-#include <sys/auxv.h>
-#else
-#include <cpuid.h>
-#endif
 
 #include "adapter.h"
 #include "algorithms.h"
@@ -38,15 +33,6 @@ static unsigned char payload[MAX_BLOCK + 64], block[MAX_BLOCK], plane[MAX_BLOCK 
 static const struct hasher *hasher;
 static int output = -1, basis = -1, written[2];
 static bool all_match = true;
-
-static bool has_sha_instructions(void) {
-#ifdef __aarch64__
-    return getauxval(AT_HWCAP) & (1 << 6);
-#else
-    unsigned a, b, c, d;
-    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_SHA) && (b & bit_AVX2);
-#endif
-}
 
 /* Prints a line for each ACKNOWLEDGED bytes, by which the host keeps from running far ahead. */
 static void read_input(void *data, size_t size) {
@@ -136,9 +122,7 @@ static void judge(const char *path, const unsigned char *expected) {
     if (memcmp(digest, expected, sizeof digest) == 0) return;
     all_match = false;
     unlink(path);
-    char text[2 * SHA256_BYTES + 1];
-    for (size_t i = 0; i < SHA256_BYTES; i++) snprintf(text + 2 * i, 3, "%02x", expected[i]);
-    dprintf(STDOUT_FILENO, "differs %s\n", text);
+    print_digest("differs ", expected, "");
 }
 
 /* Goes on from the first bytes of the file at `earlier`, if there is one. */
@@ -167,7 +151,7 @@ static int deliver(const struct file *files) {
 }
 
 int receive_command(const char *folder) {
-    hasher = has_sha_instructions() ? &sha256_with_instructions : &sha256_plain;
+    hasher = fastest_hasher();
     /* Other jobs take files only from a folder that is not locked. */
     flock(open(folder, O_RDONLY | O_CLOEXEC), LOCK_EX);
     struct file *files = NULL;

@@ -105,6 +105,9 @@ int run_command(char **arguments) {
     int64_t load_ns = now_ns() - start;
     record_times("load", &load_ns, 1);
     adapter->describe(&job);
+    /* No input has been read yet, so run.sh may keep the log up to this line with a compile cache. */
+    fflush(NULL);
+    dprintf(STDOUT_FILENO, "\nedgekit-runner: the model is ready\n");
     record_stage("run");
     if (job.samples) infer(adapter, &job, minimum_ms);
     record_stage("close");

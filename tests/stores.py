@@ -1,5 +1,7 @@
 """A device's store, used without the rest of edgekit."""
 
+import contextlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,3 +46,14 @@ def on_phone(phone):
 
 def bundle(area="store", **files):
     return Bundle({name: Blob.of(data) for name, data in files.items()}, area)
+
+
+def files_holding(folder, *contents):
+    """Returns the files below the folder that have any of these contents somewhere in them."""
+    found = []
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):  # The device may be removing it.
+                data = path.read_bytes()
+                found += [path] if any(each in data for each in contents) else []
+    return found

@@ -106,7 +106,7 @@ class AnswerCheck:
     @property
     def _reference(self) -> list[str] | str:
         """The CPU's answer to each question, or why there are none."""
-        return self._session.deployment.once((REFERENCE, self._model.name), self._ask_the_cpu)
+        return self._session.once(REFERENCE, self._ask_the_cpu)
 
     def _ask_the_cpu(self) -> list[str] | str:
         session = self._session
@@ -144,14 +144,14 @@ class AnswerCheck:
 
     def _scored(self, pairs: list[Pair]) -> list[Pair]:
         """Pairs that the CPU fails to score stay as they are, and are judged by their wording."""
-        session, once = self._session, self._session.deployment.once
+        session = self._session
         differing = [each for each in pairs if each.differs and each.answer.strip()]
         chosen = differing[:1] + differing[1:][1 - _MOST_SCORED :]
         if not chosen:
             return pairs
         session.tell("scoring the answers on the cpu")
         texts = tuple((each.prompt, text) for each in chosen for text in (each.answer, each.reference))
-        scores = once((self._model.name, texts), partial(self._score, texts))
+        scores = session.once(texts, partial(self._score, texts))
         likelihoods = dict(zip(chosen, map(Likelihood, scores[::2], scores[1::2]), strict=False))
         return [dataclasses.replace(each, likelihood=likelihoods.get(each)) for each in pairs]
 

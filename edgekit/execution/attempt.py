@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from edgekit.execution.assignment import Assigner
 from edgekit.execution.dimensions import needs_fixed_shapes, with_dimensions
+from edgekit.execution.healing import from_the_cache, with_sound_caches
 from edgekit.execution.launch import Outcome, Outputs
 from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
@@ -30,15 +31,18 @@ _PROFILED_RUNS = 5
 
 class Attempt:
     def __init__(self, session: Session, entry: ManifestBackend, run: Run, timer: Timer) -> None:
-        self._session, self._entry, self._run, self._timer = session, entry, run, timer
+        self._session, self._entry, self._blank, self._timer = session, entry, run, timer
         self._job, self._model, self._backend = session.job, session.model, entry.backend
         self._runtime = self._job.catalog.runtime(entry.runtime)
         self._graph = self._job.graph(self._model, entry.path)
         self._folder = self._job.out.place(session.folder, entry.backend)
-        self._findings: list[Finding] = []
-        self._assigner = self._runtime.assignment and Assigner(session, entry, self._runtime)
 
     def make(self) -> Run:
+        return with_sound_caches(self._session, self._make_anew)
+
+    def _make_anew(self) -> Run:
+        self._run, self._findings = self._blank, list[Finding]()
+        self._assigner = self._runtime.assignment and Assigner(self._session, self._entry, self._runtime)
         try:
             self._make()
         except BadAnswer as problem:
@@ -74,6 +78,8 @@ class Attempt:
             self._run = replace(self._run, accuracy=accuracy)
             self._findings += doubts
             self._timer.check_round = verification.steadiness.of_later_round
+        if placed and outcome.cache == "written":
+            self._load_from_cache()
         if placed and self._model.profile:
             self._profile()
 
@@ -93,27 +99,49 @@ class Attempt:
             self._assigner.repeating(self._graph.nodes if nodes is None else nodes) if self._assigner else ()
         )
 
-    def _judge_placement(self, outcome: Outcome) -> tuple[Placement, bool]:
-        session, evidence, record, log = self._session, self._runtime.evidence, outcome.record, outcome.log
-        cold_ms = warm_ms = None
+    def _load_from_cache(self) -> None:
+        """An application loads from the cache at every start but its first, so that has to work too."""
+        session, backend, least = self._session, self._backend, self._session.limits.min_delegated
+        session.tell(f"loading from the cache on the {backend}")
+        works = self._run.concluded(self._findings).status == "passed"
+        warm = session.launch(backend, *(("--runs", "0", "--warmup", "0") if works else ("--samples", "0")))
+        self._run = replace(
+            self._run, cold_load_ms=self._run.load_ms, warm_load_ms=single_time(warm.record, "load")
+        )
+        if not works:
+            return
+        if warm.status:
+            faults = session.failure(warm)
+            self._run = replace(self._run, signal=warm.record.signal)
+        elif not is_placed(placement := self._placement(warm)[0], least):
+            faults = wording.placement_findings(backend, placement, False, least)
+        else:
+            faults = self._timer.check_round(warm)
+        self._findings += from_the_cache([each for each in faults if each not in self._findings])
+
+    def _placement(self, outcome: Outcome) -> tuple[Placement, str]:
+        """Returns where the operators ran, and the log that shows it."""
+        launcher, evidence = self._session.launcher, self._runtime.evidence
+        record, log = outcome.record, outcome.log
         if outcome.cache == "used":
-            cold = Record.parse(session.launcher.read(outcome.folder, "cold.jsonl"))
-            cold_ms, warm_ms = single_time(cold, "load"), self._run.load_ms
+            cold = Record.parse(launcher.read(outcome.folder, "cold.jsonl"))
+            self._run = replace(
+                self._run, cold_load_ms=single_time(cold, "load"), warm_load_ms=single_time(record, "load")
+            )
             if used_cache(record, log, evidence):
-                record, log = cold, session.launcher.read_log(outcome.folder, "cold.txt")
+                record, log = cold, launcher.read_log(outcome.folder, "cold.txt")
         graphs = self._job.request.model(self._entry.path or self._model.path).graphs
         original = self._job.graph(self._model, self._model.reference)
         shapes = {each.name: each.shape for each in self._run.inputs}
         placement = judge_placement(
             self._backend, record, log, self._graph, evidence, graphs, shapes, original
         )
-        placement = self._assigner.explained(placement) if self._assigner else placement
+        return self._assigner.explained(placement) if self._assigner else placement, log
+
+    def _judge_placement(self, outcome: Outcome) -> tuple[Placement, bool]:
+        session, (placement, log) = self._session, self._placement(outcome)
         placed = is_placed(placement, session.limits.min_delegated)
-        if outcome.cache == "written" and placed:
-            session.tell(f"loading from the cache on the {self._backend}")
-            again = session.launch(self._backend, "--samples", "0")
-            cold_ms, warm_ms = self._run.load_ms, single_time(again.record, "load")
-        self._run = replace(self._run, placement=placement, cold_load_ms=cold_ms, warm_load_ms=warm_ms)
+        self._run = replace(self._run, placement=placement)
         if not placed:
             self._findings += self._with_shapes(explain(log, self._job.catalog.signatures))
         verdicts = wording.placement_findings(self._backend, placement, placed, session.limits.min_delegated)

@@ -1,4 +1,4 @@
-"""One model on one backend, as a case of run.sh: the runner's arguments, and the folders that they name."""
+"""One model on one backend, as a script for run.sh, with the folders that it names."""
 
 import dataclasses
 import hashlib
@@ -7,7 +7,11 @@ import posixpath
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from edgekit import templates
 from edgekit.backends import BackendOptions
 from edgekit.execution.job import Job
 from edgekit.execution.programs import (
@@ -18,6 +22,8 @@ from edgekit.execution.programs import (
     script_bundle,
 )
 from edgekit.facts import Build
+from edgekit.formats import tensors
+from edgekit.formats.blob import Blob
 from edgekit.manifest import ManifestBackend, ManifestModel
 from edgekit.planning.cpus import pinned
 from edgekit.planning.honoured import Use
@@ -25,11 +31,14 @@ from edgekit.planning.language import Question, Task
 from edgekit.planning.options import as_settings, buffer_type
 from edgekit.spec import Limits
 from edgekit.store import Bundle, Store
+from edgekit.store.bundle import PRIVATE
 
 REFERENCE = "@reference"
 """In run.sh: the CPU run that a model's other runs are compared with."""
 QUESTIONS = "@questions"
 """In run.sh, after a backend's name: the run in which a language model answers the questions that check it."""
+
+PRIVATE_SCRIPT = "private.sh"
 
 Lines = list[list[str]]
 
@@ -38,16 +47,23 @@ Lines = list[list[str]]
 class Command:
     model: str
     backend: str
-    verb: str
-    env: dict[str, str]
-    arguments: Lines
-    timeout_ms: int
-    minimum_ms: int
-    cpus: tuple[int, ...]
+    script: str
+    """What stays on the device and works by hand. It has stand-ins for inputs and prompts that must not stay."""
     cache: str | None
-    cache_arguments: list[str]
-    cached_model: str | None
     bundles: list[Bundle]
+    """The libraries, the model, its inputs and a runtime's own script. Their names do not change from job to job."""
+    private: list[Bundle]
+    """If there are stand-ins, the scripts that have the real inputs and prompt. The last holds PRIVATE_SCRIPT."""
+
+
+class _Given(NamedTuple):
+    """The inputs and the prompt that a script is written for."""
+
+    model: ManifestModel
+    paths: list[str]
+    """The file on the device for each input."""
+    zeros: tuple[tuple[str, int], ...] = ()
+    """The files of zeros that the script has to make, each with its size."""
 
 
 class CommandBuilder:
@@ -81,38 +97,80 @@ class CommandBuilder:
         self._runs, self._warmup = (limits.runs, limits.warmup) if self._is_timed else (0, 0)
 
     def build(self, firmware: Build) -> Command:
-        entry, runtime, feed, store = self._entry, self._runtime, self._feed, self._store
-        bundles = [self._libraries, self._files, *([feed.bundle] if feed.tensors else [])]
-        loading = self._loading()
+        model, feed, runtime = self._model, self._feed, self._runtime
         # What is compiled depends on these, on the shapes and on the drivers, and on nothing else.
-        identity = repr((loading, [shape for _, shape, _ in feed.tensors], firmware))
-        cache = f"{store.root}/cache/{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
+        identity = repr((self._loading(), [shape for _, shape, _ in feed.tensors], firmware))
+        cache = f"{self._store.root}/cache/{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
+        has_own_tensors = len(self._job.inputs(model).generated) < len(feed.tensors)
+        has_own_prompt = bool(model.prompt) and runtime.is_reported and self._use.takes("prompt")
+        hides_tensors = has_own_tensors and not model.keep_inputs
+        hides_prompt = has_own_prompt and not model.keep_inputs
+
+        inputs = dataclasses.replace(feed.bundle, area=PRIVATE) if hides_tensors else feed.bundle
+        real = _Given(model, [self._store.path(inputs, file) for _, _, file in feed.tensors])
+        lasting = real._replace(model=replace(model, prompt=None)) if hides_prompt else real
+        if hides_tensors:
+            lasting = self._with_zeros(lasting)
+        told = []
+        if feed.tensors:
+            told.append(
+                "zeros" if hides_tensors else "the job's inputs" if has_own_tensors else "generated inputs"
+            )
+        if runtime.generates and not model.prefill:
+            told.append("the job's prompt" if has_own_prompt and not hides_prompt else "the default prompt")
+        note = f"This run is on {' and '.join(told) or 'inputs that the runtime makes up'}."
+        if lasting != real:
+            note += " What the job was given stays on the device only with --keep-inputs."
+
+        script, programs = self._render(lasting, cache, note, "store")
+        bundles = [self._libraries, self._files, *[inputs] * bool(feed.tensors), *programs]
+        private: list[Bundle] = []
+        if lasting != real:
+            text, private = self._render(real, cache, "", PRIVATE)
+            private.append(Bundle({PRIVATE_SCRIPT: Blob.of(text.encode(errors="replace"))}, PRIVATE))
+        return Command(model.name, self._name, script, cache if self._entry.cache else None, bundles, private)
+
+    def _with_zeros(self, given: _Given) -> _Given:
+        samples = self._job.inputs(self._model).samples.count
+        sizes = [
+            samples * math.prod(shape) * tensors.item_size(each.dtype)
+            for each, shape, _ in self._feed.tensors
+        ]
+        paths = [f"{self._store.root}/work/zeros/{size}.bin" for size in sizes]
+        return given._replace(paths=paths, zeros=tuple(dict(zip(paths, sizes, strict=True)).items()))
+
+    def _render(self, given: _Given, cache: str, note: str, area: str) -> tuple[str, list[Bundle]]:
+        """Returns the script for run.sh and, for a runtime with a program of its own, the folder that starts that."""
+        entry, runtime, programs = self._entry, self._runtime, []
         if runtime.command:
-            bundles.append(script := self._script())
-            verb, arguments = "execute", [[store.path(script, SCRIPT)]]
+            programs.append(dataclasses.replace(self._script(given), area=area))
+            verb, arguments = "execute", [[self._store.path(programs[0], SCRIPT)]]
         elif runtime.generates:
             task = (
-                generation_arguments(Task.of(self._model))
+                generation_arguments(Task.of(given.model))
                 if self._is_timed
-                else question_arguments(self._questions())
+                else question_arguments(self._questions(given.model))
             )
-            verb, arguments = "generate", loading + self._running() + task
+            verb, arguments = "generate", self._loading() + self._running(given) + task
         else:
-            verb, arguments = "run", loading + self._running()
-        return Command(
-            self._model.name,
-            self._name,
-            verb,
-            self._located(entry.env),
-            arguments,
-            self._timeout_ms,
-            self._minimum_ms,
-            pinned(self._model),
-            cache if entry.cache else None,
-            [word for pair in self._located(entry.cache, cache).items() for word in ("--set", *pair)],
-            entry.cached_model and posixpath.join(cache, entry.cached_model),
-            bundles,
+            verb, arguments = "run", self._loading() + self._running(given)
+        script = templates.render(
+            "one-run.sh.j2",
+            note=note,
+            zeros=given.zeros,
+            verb=verb,
+            env=self._located(entry.env),
+            arguments=arguments,
+            timeout_ms=self._timeout_ms,
+            minimum_ms=self._minimum_ms,
+            cpus=pinned(self._model),
+            cache=cache if entry.cache else None,
+            cache_arguments=[
+                word for pair in self._located(entry.cache, cache).items() for word in ("--set", *pair)
+            ],
+            cached_model=entry.cached_model and posixpath.join(cache, entry.cached_model),
         )
+        return script, programs
 
     def _located(self, values: dict[str, str], cache: str = "") -> dict[str, str]:
         libs = self._store.path(self._libraries)
@@ -138,35 +196,36 @@ class CommandBuilder:
             *(["--set", *pair] for pair in self._settings().items()),
         ]
 
-    def _running(self) -> Lines:
+    def _running(self, given: _Given) -> Lines:
         feed, samples = self._feed, self._job.inputs(self._model).samples.count
         lines = [["--runs", str(self._runs), "--warmup", str(self._warmup), "--samples", str(samples)]]
-        for tensor, shape, file in feed.tensors:
-            path = self._store.path(feed.bundle, file)
+        for (tensor, shape, _), path in zip(feed.tensors, given.paths, strict=True):
             lines.append(["--input", tensor.name, tensor.dtype, "x".join(map(str, shape)), path])
         return lines + [["--output", tensor.name] for tensor in self._graph.outputs]
 
-    def _questions(self) -> list[Question]:
+    def _questions(self, model: ManifestModel) -> list[Question]:
         """The timed runs answer the first question, unless their lengths are fixed."""
-        questions = self._use.questions(self._model)
-        return questions if self._name == REFERENCE or self._model.prefill else questions[1:]
+        questions = self._use.questions(model)
+        return questions if self._name == REFERENCE or model.prefill else questions[1:]
 
-    def _script(self) -> Bundle:
+    def _script(self, given: _Given) -> Bundle:
         feed, store = self._feed, self._store
         values: dict[str, object] = {
             "libs": store.path(self._libraries),
             "model": self._model_path,
-            "inputs": {tensor.name: store.path(feed.bundle, file) for tensor, _, file in feed.tensors},
+            "inputs": dict(zip((each.name for each, _, _ in feed.tensors), given.paths, strict=True)),
             "backend": self._entry.backend,
             "asked": bool(self._model.backends),
             "settings": self._settings(),
             "runs": self._runs or 1,
             "warmup": self._warmup,
         }
-        model, use = self._model, self._use
+        model, use = given.model, self._use
         render = partial(render_script, self._runtime, self._job.catalog, values=values)
         if not self._is_timed:
-            return script_bundle([render(Task(each.prompt, None, each.decode)) for each in self._questions()])
+            return script_bundle(
+                [render(Task(each.prompt, None, each.decode)) for each in self._questions(model)]
+            )
         # A command that takes no counts is started as often as the user asked.
         runs = 1 if use.takes("runs") else model.runs or 1
         warmup = 0 if use.takes("warmup") else model.warmup or 0

@@ -12,7 +12,7 @@ from edgekit.backends import Backend
 from edgekit.catalog.runtimes import Package
 from edgekit.checks.backend import check_backend
 from edgekit.errors import EdgekitError, Status, UsageError
-from edgekit.execution.command import QUESTIONS, REFERENCE, Command, CommandBuilder
+from edgekit.execution.command import PRIVATE_SCRIPT, QUESTIONS, REFERENCE, Command, CommandBuilder
 from edgekit.execution.job import Job
 from edgekit.execution.subjects import Subjects
 from edgekit.facts import Facts
@@ -45,11 +45,11 @@ class Deployment:
         self._subjects = Subjects(store.device, facts, job.catalog, job.deadline)
         self._runner = runner_bundle(facts.platform)
         self.runner = store.path(self._runner, RUNNER)
-        self._commands: list[Command] = []
+        self.commands: dict[tuple[str, str], Command] = {}
+        """By the names that run.sh knows the model and the backend by."""
         self.candidates: dict[str, list[Candidate]] = {}
         self.references: dict[str, Candidate] = {}
-        self.once = Once()
-        """For work that several backends of a model share."""
+        self._once = Once()
         self._subjects.expect(dict(self._sets_to_check(manifest)))
         for model in manifest.models:
             self._add_model(model, manifest)
@@ -65,27 +65,47 @@ class Deployment:
         """With the backends whose files could not be had marked unavailable."""
         self.folder: str | None = None
         self.installed: list[Bundle] = []
+        """The folders that stay on the device."""
 
     def install(self) -> None:
         """Its own folder comes last, so that it appears only once all that it names is there."""
-        if not self._commands:
+        if not (commands := list(self.commands.values())):
             return
-        script = templates.render("run.sh.j2", root=self._store.root, runner=self.runner, jobs=self._commands)
-        manifest = self.manifest.with_paths(lambda path: Path(path).name).render()
-        files = {"run.sh": script, "manifest.yaml": manifest}
+        manifest = replace(self.manifest, models=tuple(map(_as_it_stays, self.manifest.models)))
+        files = {_script_name(each): each.script for each in commands}
+        files["run.sh"] = templates.render(
+            "run.sh.j2",
+            root=self._store.root,
+            runner=self.runner,
+            runs=[(each, _script_name(each)) for each in commands],
+        )
+        files["manifest.yaml"] = manifest.with_paths(lambda path: Path(path).name).render()
         own = Bundle(
             {name: Blob.of(text.encode(errors="replace")) for name, text in files.items()},
             "deployments",
             True,
         )
-        self.installed = [
+        bundles = [
             self._runner,
-            *(each for command in self._commands for each in command.bundles),
+            *(each for command in commands for each in command.bundles + command.private),
             own,
         ]
-        caches = [command.cache for command in self._commands if command.cache]
-        self._store.sync(self._runner, self.installed, self._job.supply, caches)
+        self.installed = [each for each in bundles if not each.is_private]
+        self._store.sync(
+            self._runner, bundles, self._job.supply, [each.cache for each in commands if each.cache]
+        )
         self.folder = self._store.path(own)
+
+    def files_of(self, command: Command) -> tuple[str, list[str]]:
+        """Returns the path of the script that the job runs for a command, and those of all that it reads."""
+        path = self._store.path
+        script = (
+            path(command.private[-1], PRIVATE_SCRIPT)
+            if command.private
+            else f"{self.folder}/{_script_name(command)}"
+        )
+        bundles = [self._runner, *command.bundles, *command.private]
+        return script, [script, *(path(each, name) for each in bundles for name in each.files)]
 
     def _sets_to_check(self, manifest: Manifest) -> Iterator[tuple[str, list[Library]]]:
         for model in manifest.models:
@@ -97,7 +117,7 @@ class Deployment:
         runtime = self._job.catalog.runtime(entry.runtime)
         resolve = partial(self._job.libraries.resolve, entry, runtime, self._facts.platform, model.libs)
         try:
-            return self.once((model.name, entry.model, entry.backend), resolve)
+            return self._once((model.name, entry.model, entry.backend), resolve)
         except UsageError:
             raise
         except EdgekitError as problem:
@@ -156,10 +176,21 @@ class Deployment:
         if any(each.severity == "error" for each in findings):
             return Candidate(entry, errors_first(findings), "failed")
         command = CommandBuilder(job, self._store, model, entry, bundle, name).build(self._facts.build)
-        self._commands.append(command)
+        self.commands[model.name, name] = command
         origin = next(iter(libraries.origins.values()))
         version = origin.version if isinstance(origin, Package) else None
         return Candidate(entry, findings, version=version, command=command)
+
+
+def _script_name(command: Command) -> str:
+    """Each run has a file of its own, so that a launch reads no more in a large job than in a small one."""
+    return f"runs/{Blob.of(command.script.encode(errors='replace')).sha256[:16]}.sh"
+
+
+def _as_it_stays(model: ManifestModel) -> ManifestModel:
+    return (
+        model if model.keep_inputs else replace(model, inputs=None, expected=None, prompt=None, expect=None)
+    )
 
 
 def _wanted(model: ManifestModel, manifest: Manifest) -> list[ManifestBackend]:

@@ -7,6 +7,7 @@ from functools import cache
 from edgekit.backends import Backend
 from edgekit.execution.command import REFERENCE
 from edgekit.execution.cutting import CannotRun, cut_on_device, results_of
+from edgekit.execution.disturbance import Disturbance
 from edgekit.execution.session import Session
 from edgekit.formats.model import Node, Tensor
 from edgekit.formats.tensors import Array
@@ -65,5 +66,5 @@ def diagnose(
         positions[seen] = worst_positions(*results(seen))
         seen, blamed = source_of_error(graph, seen, accounts_for)
         return cause_at(blamed, backend, *results(seen))
-    except CannotRun:
+    except (CannotRun, Disturbance):  # The output is known to be wrong, whatever stops the search.
         return None

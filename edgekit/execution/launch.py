@@ -1,30 +1,33 @@
 """Starts run.sh on the device, and brings back what it left."""
 
+import contextlib
 import itertools
 import math
 import re
 import shlex
-import shutil
-import tempfile
 import time
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from edgekit.execution.disturbance import Disturbance, file_for_outputs, require_files, require_room
 from edgekit.execution.job import Job
 from edgekit.formats import record as events
 from edgekit.formats import tensors
 from edgekit.formats.record import Record
 from edgekit.formats.tensors import Array
+from edgekit.judging.failures import killed_from_outside, shows_lack_of_memory
 from edgekit.probing.parsing import MARKER
 from edgekit.probing.sensors import parse_reading
 from edgekit.results import Reading
 from edgekit.store import Store
-from edgekit.transport import BadAnswer, Completed
+from edgekit.transport import BadAnswer, Completed, run_script
 from edgekit.transport.device import MAX_TEXT_BYTES
 
 _GRACE_SECONDS = 30  # the runner keeps its own time; this is for a device that has stopped answering
 _READING_SECONDS = 20
+_DISK_IS_FULL = re.compile("No space left|quota exceeded")
 _MAX_BYTES = {"profile.json": 128 << 20}
 _MAX_OUTPUTS, _MAX_RANK = 4096, 16
 _MAX_ELEMENTS = 1 << 27
@@ -67,17 +70,54 @@ class Launcher:
         cached: bool = True,
         timed: bool = False,
         folder: str | None = None,
+        script: str | None = None,
+        needs: Sequence[str] = (),
     ) -> Outcome:
-        folder = folder or f"{self._store.work}/run-{next(self._numbers)}"
-        flags = ["--out", folder, "--lifeline", *["--no-cache"] * (not cached), *["--timed"] * timed]
-        began = time.time()
-        done = self._shell(
-            timeout + _GRACE_SECONDS + timed * _READING_SECONDS, *flags, "--", model, backend, *arguments
+        """Returns an outcome that the model answers for, and raises Disturbance for any other.
+
+        `script` is the path of the run's own script, and `needs` are the paths of the files that it reads.
+        """
+        flags = [
+            *["--no-cache"] * (not cached),
+            *["--timed"] * timed,
+            *(["--script", script] if script else []),
+        ]
+        words = [*flags, "--", model, backend, *arguments]
+        limit, began = timeout + _GRACE_SECONDS + timed * _READING_SECONDS, time.monotonic()
+        outcome = self._start(limit, words, timed, folder)
+        if signal := events.sent_signal(outcome.status):
+            # The kernel's choice for memory is the worker, and only the worker's end is in the record.
+            if outcome.record.signal != "SIGKILL":
+                raise Disturbance.of(killed_from_outside(signal, outcome.record))
+            if not self._lacked_memory(outcome):
+                # The repeat need only outlive the first run, which spares the rest of a long measurement.
+                seconds = min(timeout, 1.5 * (time.monotonic() - began) + 2)
+                repeat = self._start(limit, ["--timeout-ms", str(math.ceil(seconds * 1000)), *words], timed)
+                if repeat.record.signal != "SIGKILL" and not self._lacked_memory(repeat):
+                    reason = "Nothing shows that memory ran out, and a repeat of the run was not killed."
+                    raise Disturbance.of(killed_from_outside(signal, outcome.record, reason))
+        if (outcome.status or not outcome.record.last(events.End)) and not _DISK_IS_FULL.search(outcome.log):
+            # The log is made before the runner starts, and the record by the runner.
+            made = ["log.txt", *["record.jsonl"] * (not outcome.status)]
+            require_files(self._store, [self._script, *needs, *(f"{outcome.folder}/{each}" for each in made)])
+        return outcome
+
+    def _lacked_memory(self, outcome: Outcome) -> bool:
+        signatures = self._job.catalog.signatures
+        return (
+            not outcome.timed_out
+            and bool(outcome.status)
+            and shows_lack_of_memory(outcome.record, outcome.log, signatures)
         )
+
+    def _start(self, seconds: float, words: Sequence[str], timed: bool, folder: str | None = None) -> Outcome:
+        folder = folder or f"{self._store.work}/run-{next(self._numbers)}"
+        began = time.time()
+        done = self._shell(seconds, "--out", folder, "--lifeline", *words)
         sensors, found, log = done.stdout.partition(f"{MARKER} log\n")
         sensors, log = (sensors, log) if timed and found else ("", done.stdout)
         readings = parse_reading(sensors, "before", began), parse_reading(sensors, "after", time.time())
-        record = Record.parse(self.read(folder, "record.jsonl"))
+        record = Record.parse(self._read(folder, "record.jsonl"))
         return Outcome(done.status, _tamed(log + done.stderr), record, folder, tuple(filter(None, readings)))
 
     def reading(self) -> Reading | None:
@@ -88,7 +128,12 @@ class Launcher:
         return self._store.device.shell(command, self._job.deadline.within(seconds))
 
     def read(self, folder: str, name: str) -> bytes:
-        """Empty if there is no such file."""
+        """Empty if the run wrote no such file."""
+        if not (data := self._read(folder, name)):
+            require_files(self._store, [f"{folder}/log.txt"])
+        return data
+
+    def _read(self, folder: str, name: str) -> bytes:
         limit = _MAX_BYTES.get(name, MAX_TEXT_BYTES)
         return self._store.device.read(f"{folder}/{name}", self._store.transfer_deadline(limit), limit)
 
@@ -100,26 +145,41 @@ class Launcher:
         if not 0 < len(listed) <= samples * _MAX_OUTPUTS:
             raise BadAnswer(f"record lists {len(listed):,} outputs")
         sizes = list(map(_size, listed))
-        path = self._pull(f"{outcome.folder}/outputs.bin", sum(sizes))
+        path = self._pull(outcome.folder, "outputs.bin", sum(sizes))
         return Outputs(path, listed, list(itertools.accumulate(sizes, initial=0)))
 
     def changed_outputs(self, outcome: Outcome) -> Iterator[tuple[events.Changed, Array]]:
         """Fetches each output that a later inference changed, as it was when it had moved furthest."""
         latest = {each.name: each for each in outcome.record.all(events.Changed)}
         for event in itertools.islice(latest.values(), _MAX_OUTPUTS):
-            path = self._pull(f"{outcome.folder}/changed-{event.index}.bin", _size(event))
+            path = self._pull(outcome.folder, f"changed-{event.index}.bin", _size(event))
             yield event, tensors.from_raw(path, event.type, event.shape)
 
-    def _pull(self, source: str, total: int) -> Path:
-        folders = filter(Path.exists, (self._job.scratch, self._job.out.root))
-        # They are written twice, and other devices are writing too.
-        if total > min(shutil.disk_usage(each).free for each in folders) / 3:
-            raise BadAnswer(f"outputs have {total:,} bytes, over a third of this computer's free disk")
-        with tempfile.NamedTemporaryFile(dir=self._job.scratch, delete=False) as file:
-            self._store.device.pull_into(source, file, total, self._store.transfer_deadline(total))
+    def _pull(self, folder: str, name: str, total: int) -> Path:
+        store, source = self._store, f"{folder}/{name}"
+        try:
+            require_room(total, self._job.scratch, self._job.out.root)
+        except Disturbance:
+            # This computer is not to blame for outputs that exist only in the record.
+            size = run_script(
+                store.device, shlex.join(["stat", "-c", "%s", source]), store.transfer_deadline(0)
+            )
+            if size.status or size.stdout.strip() == str(total):
+                raise
+            raise BadAnswer(
+                f"record lists {total:,} bytes of outputs, over a third of the free disk here"
+            ) from None
+        with file_for_outputs(self._job.scratch) as file:
+            store.device.pull_into(source, file, total, store.transfer_deadline(total))
             if file.tell() != total:
+                require_files(store, [source])
                 raise BadAnswer(f"outputs have {file.tell():,} bytes and not {total:,}")
         return Path(file.name)
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(OSError):  # Windows refuses while an array still maps the file.
+        path.unlink()
 
 
 def _tamed(log: str) -> str:
@@ -137,10 +197,11 @@ def _size(output: events.Output | events.Changed) -> int:
 
 
 class Outputs:
-    """A run's outputs, in a file on this computer."""
+    """A run's outputs, in a file on this computer that lasts as long as this object."""
 
     def __init__(self, path: Path, listed: Sequence[events.Output], offsets: Sequence[int]) -> None:
         self._path = path
+        weakref.finalize(self, _remove, path)
         self._samples: dict[int, dict[str, tuple[events.Output, int]]] = {}
         for output, offset in zip(listed, offsets, strict=False):
             self._samples.setdefault(output.sample, {})[output.name] = output, offset

@@ -4,7 +4,9 @@ import re
 
 from msgspec.structs import replace
 
+from edgekit.catalog.runtimes import Runtime
 from edgekit.execution.answers import AnswerCheck
+from edgekit.execution.healing import from_the_cache, with_sound_caches
 from edgekit.execution.launch import Outcome
 from edgekit.execution.session import Session
 from edgekit.execution.timer import Timer
@@ -19,6 +21,10 @@ from edgekit.results import Run
 
 
 def attempt_reported(session: Session, entry: ManifestBackend, run: Run, timer: Timer) -> Run:
+    return with_sound_caches(session, lambda: _attempt(session, entry, run, timer))
+
+
+def _attempt(session: Session, entry: ManifestBackend, run: Run, timer: Timer) -> Run:
     job, backend = session.job, entry.backend
     runtime, folder = job.catalog.runtime(entry.runtime), job.out.place(session.folder, backend)
     check = AnswerCheck(session, entry)
@@ -52,22 +58,30 @@ def attempt_reported(session: Session, entry: ManifestBackend, run: Run, timer: 
     text, accuracy, doubts = check.of_first_round(outcome, placed)
     findings += doubts
     run = replace(run, placement=placement, accuracy=accuracy, text=text)
-    return (_with_load_times(session, outcome, run) if placed else run).concluded(findings)
-
-
-def _with_load_times(session: Session, outcome: Outcome, run: Run) -> Run:
-    def load_ms(record: Record) -> float | None:
-        figures = reported.figures_in(record, "", session.job.catalog.runtime(run.runtime).report)
-        return next(iter(figures.get("load_ms", [])), None)
-
-    if outcome.cache == "used":
+    if placed and outcome.cache == "used":
         cold = Record.parse(session.launcher.read(outcome.folder, "cold.jsonl"))
-        return replace(run, cold_load_ms=load_ms(cold), warm_load_ms=run.load_ms)
-    if outcome.cache == "written":
-        session.tell(f"loading from the cache on the {run.backend}")
-        return replace(
-            run,
-            cold_load_ms=run.load_ms,
-            warm_load_ms=load_ms(session.launch(run.backend, "--samples", "0").record),
-        )
-    return run
+        run = replace(run, cold_load_ms=_load_ms(cold, runtime), warm_load_ms=run.load_ms)
+    elif placed and outcome.cache == "written":
+        session.tell(f"loading from the cache on the {backend}")
+        warm = session.launch(backend, "--runs", "1", "--warmup", "0")
+        run = replace(run, cold_load_ms=run.load_ms, warm_load_ms=_load_ms(warm.record, runtime))
+        if run.concluded(findings).status == "passed":
+            findings += from_the_cache(_faults(session, entry, warm) or check.of_later_round(warm))
+    return run.concluded(findings)
+
+
+def _faults(session: Session, entry: ManifestBackend, outcome: Outcome) -> list[Finding]:
+    """Returns why a further run of a working backend did not complete on it, if it did not."""
+    if not outcome.completed and outcome.status:
+        return session.failure(outcome)
+    evidence, least = session.job.catalog.runtime(entry.runtime).evidence, session.limits.min_delegated
+    placement = reported.placement_in_log(entry.backend, outcome.log, evidence)
+    return (
+        []
+        if is_placed(placement, least)
+        else wording.placement_findings(entry.backend, placement, False, least)
+    )
+
+
+def _load_ms(record: Record, runtime: Runtime) -> float | None:
+    return next(iter(reported.figures_in(record, "", runtime.report).get("load_ms", [])), None)

@@ -1,10 +1,10 @@
 """One model on one device, once its files are there."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from edgekit.errors import FarmError
+from edgekit.execution.caches import Caches
 from edgekit.execution.command import REFERENCE
 from edgekit.execution.deployment import Deployment
 from edgekit.execution.job import Job
@@ -13,6 +13,7 @@ from edgekit.findings import Finding, is_farm_fault
 from edgekit.judging.accuracy import Rule
 from edgekit.judging.failures import judge_failure
 from edgekit.manifest import ManifestModel
+from edgekit.once import Once
 from edgekit.spec import Limits
 from edgekit.store import Store
 
@@ -24,6 +25,9 @@ class Session:
     deployment: Deployment
     launcher: Launcher
     model: ManifestModel
+    caches: Caches = field(default_factory=Caches)
+    once: Once = field(default_factory=Once)
+    """For work that several backends of the model share."""
 
     @property
     def limits(self) -> Limits:
@@ -51,9 +55,21 @@ class Session:
         folder: str | None = None,
     ) -> Outcome:
         seconds = self.limits.timeout + self.limits.duration
-        return self.launcher.run(
-            self.model.name, backend, seconds, *arguments, cached=cached, timed=timed, folder=folder
+        command = self.deployment.commands[self.model.name, backend]
+        script, needs = self.deployment.files_of(command)
+        outcome = self.launcher.run(
+            self.model.name,
+            backend,
+            seconds,
+            *arguments,
+            cached=cached and self.caches.are_used,
+            timed=timed,
+            folder=folder,
+            script=script,
+            needs=needs,
         )
+        self.caches.note(command.cache, outcome.cache)
+        return outcome
 
     def outputs(self, outcome: Outcome) -> Outputs:
         return self.launcher.outputs(outcome, self.job.inputs(self.model).samples.count)
@@ -62,9 +78,12 @@ class Session:
         signatures = self.job.catalog.signatures
         return judge_failure(outcome.status, outcome.record, outcome.log, signatures, self.limits.timeout)
 
-    @cached_property
+    @property
     def reference(self) -> Outputs | str:
         """The CPU's outputs, or why there are none."""
+        return self.once("outputs of the reference", self._run_reference)
+
+    def _run_reference(self) -> Outputs | str:
         candidate = self.deployment.references.get(self.model.name)
         if not candidate or candidate.status != "passed":
             return _excuse(candidate.findings[0]) if candidate else "The manifest has no CPU backend."

@@ -43,13 +43,8 @@ class Timer:
     def start(self, *arguments: str, cached: bool = True) -> Outcome:
         """The first round, whose outputs and placement are judged."""
         self._arguments, self._cached = arguments, cached
-        for _ in range(2):
-            self._readings, self._control_ms, self.rounds = [], [], []
-            outcome = self._measure("")
-            # After a failure run.sh drops the cache, which may be to blame.
-            if outcome.cache != "used" or not outcome.status or outcome.timed_out:
-                break
-        return outcome
+        self._readings, self._control_ms, self._failures, self.rounds = [], [], [], []
+        return self._measure("")
 
     def again(self) -> None:
         """One more round, in a new process."""

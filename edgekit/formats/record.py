@@ -12,7 +12,17 @@ Integer = Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)]
 """As the runner writes them. A longer one would overflow a float."""
 
 # Linux's numbers, whatever this computer's are.
-_SIGNALS = {4: "ILL", 5: "TRAP", 6: "ABRT", 7: "BUS", 8: "FPE", 9: "KILL", 11: "SEGV", 31: "SYS"}
+_SENT = {1: "HUP", 2: "INT", 3: "QUIT", 9: "KILL", 15: "TERM"}
+_SIGNALS = _SENT | {4: "ILL", 5: "TRAP", 6: "ABRT", 7: "BUS", 8: "FPE", 11: "SEGV", 31: "SYS"}
+
+
+def signal_name(number: int) -> str:
+    return f"SIG{_SIGNALS[number]}" if number in _SIGNALS else f"signal {number}"
+
+
+def sent_signal(status: int) -> str | None:
+    """Returns the signal behind a shell's exit status, if it is one that is sent to a process and not caused by it."""
+    return signal_name(status - 128) if status - 128 in _SENT else None
 
 
 class Event(Struct, frozen=True, tag_field="event"):
@@ -31,6 +41,10 @@ class End(Event, frozen=True, tag="end"):
     signal: Integer
     timed_out: Integer
     peak_memory_bytes: Integer
+    available_memory_bytes: Integer = 0
+    """What the device had available when the run began, or 0 if that is not known."""
+    oom_kills: Integer = 0
+    """How many processes the kernel killed for memory during the run."""
 
 
 class RuntimeVersion(Event, frozen=True, tag="runtime"):
@@ -266,6 +280,4 @@ class Record:
     @property
     def signal(self) -> str | None:
         """The name of the one that ended the process."""
-        if not (end := self.last(End)) or not end.signal:
-            return None
-        return f"SIG{_SIGNALS[end.signal]}" if end.signal in _SIGNALS else f"signal {end.signal}"
+        return signal_name(end.signal) if (end := self.last(End)) and end.signal else None

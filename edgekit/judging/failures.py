@@ -1,10 +1,11 @@
 """Why a run failed, from its record and its log."""
 
+import re
 from collections.abc import Sequence
 
 from edgekit.catalog.signatures import Signature
 from edgekit.findings import Finding, error
-from edgekit.formats.record import End, Failure, Record
+from edgekit.formats.record import End, Failure, Record, sent_signal
 from edgekit.judging.lines import clean_lines
 from edgekit.judging.logs import judge_log
 from edgekit.results import Run
@@ -17,6 +18,8 @@ _STAGES = {
 }
 _MISBEHAVIOUR = ("wrong-output", "nan-output", "crash", "illegal-instruction", "timeout")
 _NO_SPACE = 28
+_ONLY_SAYS_KILLED = re.compile(r"(?m)^(?!.*(lowmemorykiller|lmkd|oom)).*(signal 9|Killed).*$")
+_MOST_OF_THE_MEMORY = 0.8
 _LOGCAT = "--------- logcat of process"  # logcat.sh.j2 writes this below the runner's own output
 
 
@@ -30,11 +33,13 @@ def judge_failure(
 ) -> list[Finding]:
     """For a runner that ended with a status other than 0."""
     end, failure, signal = record.last(End), record.last(Failure), record.signal
-    when = _STAGES.get(record.stage or "", "as it started")
+    when = _when(record)
     last_lines = [line[:500] for line in clean_lines(log.partition(_LOGCAT)[0])[-5:]]
     if status == _NO_SPACE:
         fix = "Free some space, or run `edgekit clean`."
         return [error("no-space", "The device's disk filled up during the run.", fix)]
+    if signal != "SIGKILL" and (sent := sent_signal(status)):
+        return [killed_from_outside(sent, record)]
     causes = _causes(log, signatures)
 
     def besides(code: str) -> list[Finding]:
@@ -69,6 +74,22 @@ def judge_failure(
     return causes or [error("run-failed", f"The runner failed {when}: {said}", "See the log.", *last_lines)]
 
 
+def shows_lack_of_memory(record: Record, log: str, signatures: Sequence[Signature]) -> bool:
+    """Returns whether anything besides the kill itself says that a killed run was out of memory."""
+    end = record.last(End)
+    if end and end.oom_kills > 0:
+        return True
+    if end and 0 < _MOST_OF_THE_MEMORY * end.available_memory_bytes <= end.peak_memory_bytes:
+        return True
+    return any(each.code == "out-of-memory" for each in _causes(_ONLY_SAYS_KILLED.sub("", log), signatures))
+
+
+def killed_from_outside(signal: str, record: Record, *evidence: str) -> Finding:
+    message = f"The runner was killed from outside ({signal}) {_when(record)}."
+    fix = "Find out what else ends processes on the device. `deploy --resume` runs the model again."
+    return error("device-killed", message, fix, *evidence)
+
+
 def has_misbehaved(run: Run) -> bool:
     """Returns whether a backend failed in a way that an application could not answer by falling back.
 
@@ -79,6 +100,10 @@ def has_misbehaved(run: Run) -> bool:
     return run.status == "failed" and (
         has_broken_off or bool(run.signal) or not errors.isdisjoint(_MISBEHAVIOUR)
     )
+
+
+def _when(record: Record) -> str:
+    return _STAGES.get(record.stage or "", "as it started")
 
 
 def _causes(log: str, signatures: Sequence[Signature]) -> list[Finding]:

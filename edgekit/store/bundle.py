@@ -12,6 +12,8 @@ from edgekit.formats.blob import Blob
 from edgekit.resources import runner_path
 
 RUNNER = "edgekit-runner"
+PRIVATE = "private"
+"""The area for what must not outlast the job. It lies in the job's work folder."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Bundle:
                 raise UsageError(message, "Rename the file.")
 
     @property
+    def is_private(self) -> bool:
+        return self.area == PRIVATE
+
+    @property
     def size(self) -> int:
         return sum(blob.size for blob in self.files.values())
 
@@ -40,7 +46,7 @@ class Bundle:
 
     @cached_property
     def folder(self) -> str:
-        """Its path below the store's root."""
+        """Its path below the store's root or, if it is private, below the work folder."""
         return f"{self.area}/{hashlib.sha256(self.index).hexdigest()[:32]}"
 
 

@@ -64,6 +64,12 @@ class Shipment:
     def files_to_send(self) -> int:
         return sum(any(not piece.basis for piece in file.pieces) for file in self._files)
 
+    def add_private(self, blob: Blob, folder: str, name: str) -> None:
+        """Sends the file whole and lets it grow beside its target, so that no part of it lies anywhere else."""
+        target = f"{folder}/{name}"
+        growing = posixpath.relpath(f"/{target}.part", f"/{self._folder}")
+        self._files.append(_File(blob, target, [Piece(None, 0, blob.size)], growing))
+
     def add(self, blob: Blob, folder: str, name: str) -> None:
         target, sha256 = f"{folder}/{name}", blob.sha256
         has_list = self._has_list(blob, name)

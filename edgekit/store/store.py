@@ -14,6 +14,7 @@ from edgekit import templates
 from edgekit.deadline import TICK, Deadline
 from edgekit.errors import EdgekitError, FarmError
 from edgekit.formats.blob import Blob
+from edgekit.formats.record import sent_signal
 from edgekit.progress import Progress
 from edgekit.results import Transfer
 from edgekit.store import records
@@ -49,11 +50,11 @@ class Store:
     def __exit__(self, _: object, problem: BaseException | None, __: object) -> None:
         # Best effort, and brief: the next job sweeps up after one that lost its link.
         with contextlib.suppress(EdgekitError):
-            script = templates.render("store/discard.sh.j2", work=self.work)
+            script = templates.render("store/discard.sh.j2", paths=[self.work])
             run_script(self.device, script, Deadline(2 if isinstance(problem, DeviceLost) else 20))
 
     def path(self, bundle: Bundle, name: str = "") -> str:
-        return posixpath.join(self.root, bundle.folder, name).rstrip("/")
+        return posixpath.join(self.work if bundle.is_private else self.root, bundle.folder, name).rstrip("/")
 
     def sync(
         self,
@@ -62,25 +63,41 @@ class Store:
         supply: Supply | None = None,
         caches: Iterable[str] = (),
     ) -> None:
-        """Each bundle appears whole or not at all, and in this order. `caches` are the paths of other
-        folders that the job will use."""
-        wanted = {bundle.folder: bundle for bundle in (runner, *bundles)}
+        """Each bundle appears whole or not at all, and in this order. A private one is sent every time.
+
+        `caches` are the paths of other folders that the job will use.
+        """
+        every = {bundle.folder: bundle for bundle in (runner, *bundles)}
+        wanted = {folder: bundle for folder, bundle in every.items() if not bundle.is_private}
         self._in_use |= {*wanted, *(posixpath.relpath(path, self.root) for path in caches)}
         supply, began = supply or Supply(), time.monotonic()
-        blobs = {blob.sha256: blob for bundle in wanted.values() for blob in bundle.files.values()}
+        blobs = {blob.sha256: blob for bundle in every.values() for blob in bundle.files.values()}
         doubted: set[str] = set()
         for attempt in range(_ATTEMPTS):
-            survey = self._script("survey", folders=list(wanted), verify=supply.verify and not attempt)
+            survey = self._script(
+                "survey",
+                folders=list(wanted),
+                private=[each for each in every if each not in wanted],
+                verify=supply.verify and not attempt,
+            )
             states = {folder: state for state, folder in re.findall(r"(?m)^(proven|sealed) (.*)$", survey)}
             if states.get(runner.folder) == "sealed":  # it cannot be the judge of itself
                 del states[runner.folder]
-            missing = [bundle for folder, bundle in wanted.items() if folder not in states]
+            missing = [bundle for folder, bundle in every.items() if folder not in states]
             unproven = [bundle for folder, bundle in wanted.items() if states.get(folder) == "sealed"]
             if not (missing or unproven):
                 if self.device.is_exclusive and Holdings.parse(survey).shortfall(0):
                     self._prepare([])
                 return
-            if not (differing := self._bring(runner, missing, unproven, supply, doubted)):
+            # Private files have no older versions to look for, which saves a round trip if there is room.
+            holdings = Holdings.parse(survey)
+            if (
+                unproven
+                or not all(each.is_private for each in missing)
+                or holdings.shortfall(sum(each.size for each in missing))
+            ):
+                holdings = self._prepare(missing)
+            if not (differing := self._bring(runner, missing, unproven, holdings, supply, doubted)):
                 self.transfer += Transfer(
                     bytes_stored=sum(each.size for each in missing), seconds=time.monotonic() - began
                 )
@@ -97,16 +114,29 @@ class Store:
         """Removes everything; gives the bytes freed."""
         return sum(map(int, re.findall(r"(?m)^[0-9]{1,15}", self._script("clean", 1 << 26)))) * 1024
 
+    def remove(self, paths: Iterable[str]) -> None:
+        self._script("discard", paths=paths)
+
+    def absent(self, paths: Iterable[str]) -> list[str]:
+        """Returns those of the paths at which the device has nothing."""
+        return self._script("absent", paths=paths).splitlines()
+
     def transfer_deadline(self, size: int) -> Deadline:
         return self._deadline.within(_SCRIPT_SECONDS + size / _SLOWEST_BYTES_PER_SECOND)
 
     def _bring(
-        self, runner: Bundle, missing: list[Bundle], unproven: list[Bundle], supply: Supply, doubted: set[str]
+        self,
+        runner: Bundle,
+        missing: list[Bundle],
+        unproven: list[Bundle],
+        holdings: Holdings,
+        supply: Supply,
+        doubted: set[str],
     ) -> set[str]:
         """Adds the missing bundles and hashes the unproven ones; or changes nothing, and gives the hashes
         that files on the device turned out not to have."""
         arrivals = f"partial/{secrets.token_hex(8)}"
-        holdings = self._prepare(missing)
+        lasting = [each for each in missing if not each.is_private]
         shipment = Shipment(self.device, self.root, arrivals, holdings, supply, doubted, self._deadline)
         checked = {f"{each.folder}/{name}": blob for each in unproven for name, blob in each.files.items()}
         program = f"{runner.folder}/{RUNNER}"
@@ -116,22 +146,23 @@ class Store:
             self.transfer += Transfer(blob.size, 1)
             checked[program] = blob
         for bundle in missing:
+            add = shipment.add_private if bundle.is_private else shipment.add
             for name, blob in {} if bundle is runner else bundle.files.items():
-                shipment.add(blob, f"{self._work}/{bundle.folder}", name)
+                add(blob, f"{self._work}/{bundle.folder}", name)
         self.transfer += Transfer(files_sent=shipment.files_to_send)
 
-        added = {each.folder: each.size + each.reserve for each in missing}
+        added = {each.folder: each.size + each.reserve for each in lasting}
         commit = self._render(
             "commit",
-            bundles=missing,
+            bundles=lasting,
             unproven=unproven,
             emptied=[arrivals, *{folder_of(each.path) for each in holdings.unfinished.values()}],
             # Without the lease, other jobs may be using what this one does not know of.
             victims=holdings.over_limit(supply.limit, added, self._in_use)
-            if self.device.is_exclusive
+            if self.device.is_exclusive and lasting
             else [],
         )
-        for bundle in missing:
+        for bundle in lasting:
             shipment.add(Blob.of(bundle.index), f"{self._work}/{bundle.folder}", ".edgekit-index")
         shipment.add(Blob.of(commit.encode()), self._work, "commit.sh")
 
@@ -149,6 +180,15 @@ class Store:
             return set(differing)
         # Before Android 12, a shell that cannot execute a program exits with 1, so its words count too.
         cannot_start = re.search(rf"CANNOT LINK|GLIBC_|sh: {re.escape(program)}: ", done.stderr)
+        if signal := sent_signal(done.status):
+            message = f"The program that receives files on {self.device.serial} was killed ({signal})."
+            raise FarmError("device-killed", message, "Find out what else ends processes on the device.")
+        if (
+            done.status
+            and self.absent([self.work, f"{self.root}/{program}"])
+            and "No space" not in done.stderr
+        ):
+            raise file_error(self.device.serial, f"{self.work} was removed during the transfer.")
         if done.status in (126, 127) or (done.status and cannot_start):
             message = f"edgekit's runner does not start on {self.device.serial}: {done.stderr.strip()[-300:]}"
             fix = "It needs Android 7 or glibc 2.27, and a folder from which programs may be run."

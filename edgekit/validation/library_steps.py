@@ -12,7 +12,7 @@ from edgekit.checks.releases import releases_of
 from edgekit.checks.subject import Subject
 from edgekit.checks.versions import numbers
 from edgekit.facts import Capability
-from edgekit.findings import Finding, error
+from edgekit.findings import Finding, error, is_farm_fault
 from edgekit.formats.record import Load, Record
 from edgekit.judging.failures import explain, judge_failure
 from edgekit.probing.answers import read_answer
@@ -121,6 +121,7 @@ def _probe(climb: Climb, name: str, libraries: Sequence[str]) -> tuple[Capabilit
         causes = judge_failure(done.status, record, log, order.catalog.signatures, seconds)
         where = f"The probe {answer.reason.replace(f'{folder}/', '')}."
         raise Broken(
-            [replace(each, message=where) if "as it started" in each.message else each for each in causes]
+            [replace(each, message=where) if "as it started" in each.message else each for each in causes],
+            "error" if is_farm_fault(causes[0]) else "failed",
         )
     return answer, record

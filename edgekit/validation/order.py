@@ -74,7 +74,16 @@ class Order:
         files = self._once(folder, partial(tiny.write_tiny, folder, kind, quantised))
         inputs, expected = {"x": str(files.input)}, {"y": str(files.answer)}
         name = given.name("built-in")
-        return ModelSpec(name=name, path=str(files.model), inputs=inputs, expected=expected, runs=1, warmup=0)
+        # These inputs are edgekit's own, so they may stay on the device.
+        return ModelSpec(
+            name=name,
+            path=str(files.model),
+            inputs=inputs,
+            expected=expected,
+            runs=1,
+            warmup=0,
+            keep_inputs=True,
+        )
 
     def request(self, model: ModelSpec, given: Given, runtime: Runtime, *backends: Backend) -> Request:
         flags = replace(

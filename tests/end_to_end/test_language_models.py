@@ -10,6 +10,7 @@ import pytest
 from tests.commands import codes, compile_library, deploy, edgekit
 from tests.downloads import LAVAPIPE, LLAMA_CPP, ROOT, SMOLLM, library
 from tests.language_models import tiny_litertlm
+from tests.stores import files_holding
 from tests.virtual_phone import android_root, android_system
 
 CPU = ("--backend", "cpu")
@@ -31,6 +32,7 @@ def test_litert_lm_answers_and_keeps_its_cache_out_of_the_store(phone, tiny):
     (cache,) = phone.data.glob("edgekit/*/*/*.xnnpack_cache")
     assert cache.parent.parent.name == "cache"
     written = cache.stat().st_mtime_ns
+    assert files_holding(phone.data, b"$(there)", b"FROM  the tiny") == []
 
     done = deploy(tiny, *CPU, "--prompt", "another", "--decode", 2, "--expect", "model", status=1)
     assert (done.run["text"], codes(done.run)) == (" hello from", ["wrong-output"])

@@ -1,7 +1,9 @@
 """What a job's exit status is when an accelerator refuses, crashes, hangs or changes its answers."""
 
+import hashlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from lxml import etree
@@ -9,6 +11,7 @@ from lxml import etree
 from tests import models
 from tests.commands import codes, compile_library, edgekit
 from tests.downloads import ROOT
+from tests.stores import files_holding
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +26,7 @@ def deploy(adapter, own_cache):
 
     def backend(name):
         setup = {"reason": "It is a stand-in.", "files": ["libfaulty.so"], "settings": {"provider": name}}
-        return {"setups": [setup]}
+        return {"setups": [setup | ({"cache": {"cache": "{cache}/addend"}} if name == "gpu" else {})]}
 
     Path("mine/runtimes").mkdir(parents=True)
     entry = {
@@ -34,7 +37,7 @@ def deploy(adapter, own_cache):
         "formats": ["tflite"],
     }
     entry |= {"library": ["libfaulty.so"], "backends": {name: backend(name) for name in ("cpu", "gpu")}}
-    entry["options"] = {name: {"help": name, "setting": name} for name in ("fault", "at")}
+    entry["options"] = {name: {"help": name, "setting": name} for name in ("fault", "at", "only")}
     Path("mine/runtimes/faulty.yaml").write_text(yaml.safe_dump(entry))
     models.tflite_chain(Path("add.tflite"))
 
@@ -124,3 +127,48 @@ def test_a_reference_that_is_killed_leaves_the_accelerator_unchecked(deploy):
     )
     allowed = deploy("cpu.fault=killed", "--backend", "gpu", "--allow-unchecked", status=0).run
     assert (codes(allowed), allowed["accuracy"]["verdict"]) == (["accuracy-unchecked"], "unchecked")
+
+
+@pytest.mark.parametrize("options", ["gpu.fault=killed_once", "cpu.fault=killed_once"])
+def test_a_kill_that_does_not_come_back_is_the_farms_fault(deploy, options):
+    done = deploy(options, "--allow-unchecked", status=3)
+    assert "killed from outside (SIGKILL)" in done.stdout
+
+
+@pytest.mark.parametrize("options", ["gpu.fault=killed", "gpu.fault=killed_once_for_memory"])
+def test_a_kill_that_comes_back_or_is_for_memory_is_the_models_failure(deploy, options):
+    gpu, cpu = deploy(options, status=1).runs
+    assert (codes(gpu), gpu["misbehaved"], cpu["selected"]) == (["out-of-memory"], True, True)
+
+
+@pytest.mark.parametrize("content", [b"7", b"?"])
+def test_a_cache_that_was_written_wrongly_is_rebuilt(deploy, own_cache, content):
+    deploy("", status=0)
+    (addend,) = own_cache.glob("device/cache/*/addend")
+    hashes = addend.with_name(".edgekit-hashes")
+    old, new = (hashlib.sha256(each).hexdigest() for each in (addend.read_bytes(), content))
+    addend.write_bytes(content)
+    hashes.write_text("".join(sorted(hashes.read_text().replace(old, new).splitlines(keepends=True))))
+    healed = deploy("", status=0).run
+    assert (healed["backend"], codes(healed), addend.read_text()) == ("gpu", ["cache-rebuilt"], "1")
+    assert codes(deploy("", status=0).run) == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "statuses"),
+    [("glitch", "wrong-output", (1, 1)), ("crash", "crash", (1, 1)), ("crash gpu.at=9", "crash", (0, 1, 1))],
+)
+def test_a_fault_that_needs_a_whole_cache_is_not_hidden(deploy, fault, code, statuses):
+    """The job that writes a cache loads it for one inference, so only the next job meets a later fault."""
+    for status in statuses:
+        gpu = deploy(f"gpu.only=warm gpu.fault={fault}", "--no-diagnose", status=status).runs[0]
+        assert codes(gpu) == [code] * status
+        assert all("loaded from its compile cache" in each["message"] for each in gpu["findings"][:status])
+
+
+def test_the_log_that_is_kept_with_a_cache_tells_nothing_of_the_inputs(deploy, own_cache):
+    np.save("x.npy", np.frombuffer(b"SECRET!?" * 128, "float32").reshape(1, 8, 8, 4))
+    done = deploy("gpu.fault=talkative", "--input", "x.npy", status=0)
+    assert "SECRET" in (done.out / done.run["log"]).read_text()
+    assert list(own_cache.glob("device/cache/*/cold.txt"))
+    assert files_holding(own_cache / "device", b"SECRET") == []
