@@ -39,7 +39,11 @@ def is_unlocked(phone):
 
 def fill(phone):
     """Takes all the free space of a phone that has `disk_bytes`; gives the file that holds it."""
-    ballast = phone.data / "ballast"
+    return fill_disk(phone.data)
+
+
+def fill_disk(folder):
+    ballast = folder / "ballast"
     with ballast.open("ab", buffering=0) as file, contextlib.suppress(OSError):
         while True:
             file.write(bytes(1 << 20))

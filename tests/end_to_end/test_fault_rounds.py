@@ -6,12 +6,13 @@ import pytest
 
 import edgekit
 from tests.faults import checks
-from tests.faults.rounds import KINDS, Rounds
+from tests.faults.rounds import KINDS, Rounds, is_as_expected
 
 
 @pytest.fixture
 def rounds(rack, tmp_path):
-    return Rounds(rack, tmp_path, seed=0)
+    with Rounds(rack, tmp_path, seed=0) as rounds:
+        yield rounds
 
 
 def test_every_kind_of_fault_lands_and_does_no_harm(rounds):
@@ -26,6 +27,14 @@ def test_every_kind_of_fault_lands_and_does_no_harm(rounds):
 def test_each_check_can_fail(rounds):
     assert rounds.play(None) == []
     work, phone = rounds.work, rounds.phones[0]
+
+    finished = checks.finished_runs(work)
+    assert (len(finished), [*checks.lost_runs(work, finished)]) == (4, [])
+    assert "did not keep it" in next(checks.lost_runs(work, {(phone.serial, "a"): [1.0]}))
+    (work.out / "notes.txt").write_text("replaced")
+    assert "notes.txt was changed" in next(checks.lost_files(rounds.host.users_files))
+    (phone.data / "left").write_bytes(b"header" + work.given.tobytes())
+    assert "left holds the input" in next(checks.inputs_left(work, phone))
 
     results = json.loads((work.out / "results.json").read_text())
     (work.out / "results.json").write_text(json.dumps(results | {"devices": results["devices"][:1]}))
@@ -42,3 +51,13 @@ def test_each_check_can_fail(rounds):
     with edgekit.lease(phone.serial):
         assert [*checks.stuck_leases(phone, 0)] == [f"{phone.serial} is still locked"]
         assert [*checks.processes_left(phone, 0)]
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "expected"),
+    [(3, "device-killed", True), (3, "device-lost", False), (1, "crash", False)],
+)
+def test_only_the_right_status_with_the_right_cause_is_accepted(status, code, expected):
+    victim = {"serial": "a", "findings": [{"code": code, "severity": "error"}]}
+    document = {"devices": [victim, {"serial": "b", "status": "passed"}]}
+    assert is_as_expected(status, document, "kill runner", "a") == expected

@@ -27,8 +27,11 @@ def main() -> int:
         os.execve(argv[0], argv, os.environ | prepare())
 
     counts, began = Counter(), time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="faults-") as folder, Rack(Path(folder)) as rack:
-        rounds = Rounds(rack, Path(folder), options.seed)
+    with (
+        tempfile.TemporaryDirectory(prefix="faults-") as folder,
+        Rack(Path(folder)) as rack,
+        Rounds(rack, Path(folder), options.seed) as rounds,
+    ):
         for number, kind in enumerate(islice(cycle(KINDS), options.rounds), 1):
             for check, what in rounds.play(kind):
                 counts[check] += 1
@@ -39,9 +42,9 @@ def main() -> int:
     print(
         f"\n{options.rounds} rounds with seed {options.seed} in {time.monotonic() - began:.0f} s. Faults that landed:"
     )
-    print(" " * 14 + "".join(f"{phase:>10}" for phase in PHASES))
+    print(" " * 16 + "".join(f"{phase:>10}" for phase in PHASES))
     for kind in KINDS:
-        print(f"{kind:14}" + "".join(f"{rounds.landed[kind, phase]:10}" for phase in PHASES))
+        print(f"{kind:16}" + "".join(f"{rounds.landed[kind, phase]:10}" for phase in PHASES))
     print(", ".join(f"{counts[check]} {check}" for check in CHECKS))
     return 1 if counts else 0
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,8 +15,50 @@ from tests.jobs import is_unlocked
 from tests.virtual_phone import BenchError, Phone, wait_until
 
 
+def saved_results(work: Work) -> dict:
+    """Empty if a full disk left no room for them."""
+    path = work.out / "results.json"
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def finished_runs(work: Work) -> dict[tuple[str, str], list[float]]:
+    """Returns the times of each model that the saved results have as passed, by its phone and its name."""
+    return {
+        (device["serial"], run["model"]): run["latency_ms"]["samples"]
+        for device in saved_results(work).get("devices", ())
+        for run in device.get("runs", ())
+        if run["status"] == "passed"
+    }
+
+
+def lost_runs(work: Work, finished: dict[tuple[str, str], list[float]]) -> Iterator[str]:
+    """After `--resume`, a model that had finished must still have the times that it had."""
+    now = finished_runs(work)
+    for (serial, model), times in finished.items():
+        if now.get((serial, model)) != times:
+            yield f"{model} had finished on {serial}, and --resume did not keep it"
+
+
+def lost_files(users_files: dict[Path, bytes]) -> Iterator[str]:
+    for path, content in users_files.items():
+        if not path.is_file() or path.read_bytes() != content:
+            yield f"the user's {path} was changed or removed"
+
+
+def inputs_left(work: Work, phone: Phone) -> Iterator[str]:
+    """Looks for the start of this round's input and outputs in every file that was written since the round began."""
+    starts = [each.tobytes()[:32] for each in (work.given, *work.answers.values())]
+    began = (work.folder / "x.npy").stat().st_ctime_ns
+    for parent, _, names in os.walk(phone.data):
+        for path in (Path(parent, name) for name in names if name != "ballast"):
+            with suppress(FileNotFoundError):
+                data = path.read_bytes() if path.stat().st_ctime_ns >= began else b""
+                if any(each in data for each in starts):
+                    yield f"{path} holds the input or an output"
+
+
 def false_passes(work: Work, phones: list[Phone], status: int) -> Iterator[str]:
-    results = json.loads((work.out / "results.json").read_text())
+    results = saved_results(work)
     right = set()
     for device in results.get("devices", ()):
         for run in (each for each in device.get("runs", ()) if each["status"] == "passed"):
@@ -28,7 +72,9 @@ def false_passes(work: Work, phones: list[Phone], status: int) -> Iterator[str]:
         if device["status"] == "passed" and any((device["serial"], name) not in right for name in MODELS):
             yield f"{device['serial']} passed without a right answer from every model"
     junit = (work.out / "junit.xml").read_text() if (work.out / "junit.xml").exists() else "<error"
-    is_green = status == 0 or results["status"] == "passed" or not ("<error" in junit or "<failure" in junit)
+    is_green = (
+        status == 0 or results.get("status") == "passed" or not ("<error" in junit or "<failure" in junit)
+    )
     if is_green and len(right) != len(phones) * len(MODELS):
         yield f"the job is green with {len(right)} right answers"
 

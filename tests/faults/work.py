@@ -21,7 +21,7 @@ class Work:
         given = self._values()
         np.save(self.folder / "x.npy", given)
         self.runs = int(self._random.integers(1000, 3000))
-        self.answers = {}
+        self.given, self.answers = given, {}
         for name, weights in self._weights.items():
             row = self._random.integers(100)
             weights[0, row : row + 28] = self._values()[0, :28]
