@@ -114,6 +114,7 @@ void guard(int64_t timeout_ms, bool lifeline) {
     record_begin("end");
     record_int("pid", worker); /* first, where logcat.sh.j2 looks for it */
     record_int("signal", signal_number);
+    record_int("guard_signal", interrupted);
     record_int("timed_out", verdict == EXIT_TIMEOUT);
     record_int("peak_memory_bytes", usage.ru_maxrss * INT64_C(1024));
     record_int("available_memory_bytes", available_kb * 1024);

@@ -7,8 +7,9 @@ import re
 import shlex
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from edgekit.execution.disturbance import Disturbance, file_for_outputs, require_files, require_room
@@ -22,7 +23,7 @@ from edgekit.probing.parsing import MARKER
 from edgekit.probing.sensors import parse_reading
 from edgekit.results import Reading
 from edgekit.store import Store
-from edgekit.transport import BadAnswer, Completed, run_script
+from edgekit.transport import BadAnswer, Completed, DeviceLost, run_script
 from edgekit.transport.device import MAX_TEXT_BYTES
 
 _GRACE_SECONDS = 30  # the runner keeps its own time; this is for a device that has stopped answering
@@ -86,21 +87,34 @@ class Launcher:
         limit, began = timeout + _GRACE_SECONDS + timed * _READING_SECONDS, time.monotonic()
         outcome = self._start(limit, words, timed, folder)
         if signal := events.sent_signal(outcome.status):
-            # The kernel's choice for memory is the worker, and only the worker's end is in the record.
-            if outcome.record.signal != "SIGKILL":
-                raise Disturbance.of(killed_from_outside(signal, outcome.record))
-            if not self._lacked_memory(outcome):
-                # The repeat need only outlive the first run, which spares the rest of a long measurement.
-                seconds = min(timeout, 1.5 * (time.monotonic() - began) + 2)
-                repeat = self._start(limit, ["--timeout-ms", str(math.ceil(seconds * 1000)), *words], timed)
-                if repeat.record.signal != "SIGKILL" and not self._lacked_memory(repeat):
-                    reason = "Nothing shows that memory ran out, and a repeat of the run was not killed."
-                    raise Disturbance.of(killed_from_outside(signal, outcome.record, reason))
+            # A repeat need only outlive this run, which spares the rest of a long measurement.
+            repeat_ms = math.ceil(1000 * min(timeout, 1.5 * (time.monotonic() - began) + 2))
+            repeat = partial(self._start, limit, ["--timeout-ms", str(repeat_ms), *words], timed)
+            self._raise_if_killed_from_outside(signal, outcome, repeat)
         if (outcome.status or not outcome.record.last(events.End)) and not _DISK_IS_FULL.search(outcome.log):
             # The log is made before the runner starts, and the record by the runner.
             made = ["log.txt", *["record.jsonl"] * (not outcome.status)]
             require_files(self._store, [self._script, *needs, *(f"{outcome.folder}/{each}" for each in made)])
         return outcome
+
+    def _raise_if_killed_from_outside(
+        self, signal: str, outcome: Outcome, repeat: Callable[[], Outcome]
+    ) -> None:
+        device, end = self._store.device, outcome.record.last(events.End)
+        if signal == "SIGTERM" and end and end.guard_signal and device.is_remote:
+            # The link is still up at that moment, so this is all that can be seen of a reboot's beginning.
+            raise DeviceLost(
+                device.serial, "its runner was sent SIGTERM, as it is when the device shuts down"
+            )
+        # For memory the kernel kills the worker with SIGKILL, and then the guard lives to record that.
+        if outcome.record.signal != "SIGKILL":
+            raise Disturbance.of(killed_from_outside(signal, outcome.record))
+        if self._lacked_memory(outcome):
+            return
+        again = repeat()
+        if again.record.signal != "SIGKILL" and not self._lacked_memory(again):
+            reason = "Nothing shows that memory ran out, and a repeat of the run was not killed."
+            raise Disturbance.of(killed_from_outside(signal, outcome.record, reason))
 
     def _lacked_memory(self, outcome: Outcome) -> bool:
         signatures = self._job.catalog.signatures

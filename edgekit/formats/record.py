@@ -45,6 +45,8 @@ class End(Event, frozen=True, tag="end"):
     """What the device had available when the run began, or 0 if that is not known."""
     oom_kills: Integer = 0
     """How many processes the kernel killed for memory during the run."""
+    guard_signal: Integer = 0
+    """The signal that the guard itself was sent, if any."""
 
 
 class RuntimeVersion(Event, frozen=True, tag="runtime"):

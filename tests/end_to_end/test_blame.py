@@ -26,7 +26,7 @@ def errors(device):
 
 
 def disturbed(phone, background, disturb, *flags):
-    """Returns the only error of a job whose run was stopped in its tracks and then disturbed."""
+    """Returns the only error of a job whose run was disturbed."""
     model = models.tflite_chain(Path("m.tflite"))
     job = background("deploy", model, *SHORT, "--json", *flags)
     wait_until(lambda: workers(phone), "the run", 60)
@@ -43,8 +43,9 @@ def test_a_runner_that_is_killed_from_outside(phone, background, victim, sent):
     def kill(guard, worker):
         os.kill(guard if victim == "guard" else worker, sent)
 
-    found = disturbed(phone, background, kill, "--min-duration", 600)
-    assert (found["code"], sent.name in found["message"]) == ("device-killed", True)
+    found = disturbed(phone, background, kill, "--min-duration", 600, "--reconnect", 0)
+    code = "device-lost" if (victim, sent) == ("guard", signal.SIGTERM) else "device-killed"
+    assert (found["code"], sent.name in found["message"]) == (code, True)
 
 
 def test_an_emptied_work_folder_is_named_and_resume_runs_the_model_again(phone, background):
