@@ -297,3 +297,34 @@ def test_what_made_a_number_decides_whether_it_is_an_index(op, dtype, are_indice
     inputs, outputs = ((Tensor(name, name, "float32", (40,)),) for name in "xy")
     meaning = Meaning(outputs[0], Graph(None, inputs, outputs, nodes))
     assert meaning.of(np.arange(40, dtype=dtype), {}).are_indices == are_indices
+
+
+def test_one_point_of_a_short_list_may_not_move_far():
+    points = np.c_[100 + 30 * normal(40, 2), 5 * normal(40, seed=1)].reshape(1, -1)
+    noisy = points + normal(1, 120, seed=2)
+    assert judged(noisy, points, is_coarse=True).verdict == "agrees"
+    assert "at [0, 30]" in judged(changed(noisy, (0, 30), lambda x: x + 15), points, is_coarse=True).problem
+
+
+def test_a_detection_that_is_lost_among_large_negative_logits_is_wrong():
+    logits = changed(-5 - 20 * np.abs(normal(1, 896, 1)), (0, [10, 20], 0), [3, 4])
+    noisy = logits * (1 + 0.1 * normal(1, 896, 1, seed=1))
+    assert judged(noisy, logits, is_coarse=True).verdict == "agrees"
+    assert "at [0, 10, 0]" in judged(changed(noisy, (0, 10), -4), logits, is_coarse=True).problem
+
+
+def disc(radius):
+    rows, columns = np.mgrid[:128, :128]
+    return (np.hypot(rows - 60, columns - 70) < radius).astype("float32")[None, ..., None]
+
+
+def test_the_edge_of_a_mask_may_move_by_a_pixel_and_no_more():
+    assert judged(disc(40.4), disc(40)).verdict == "agrees"
+    assert judged(disc(43), disc(40)).verdict == "wrong"
+    assert judged(changed(disc(40), np.s_[:, 55:60, 65:70], 0), disc(40)).verdict == "wrong"
+
+
+def test_a_probability_may_move_by_a_tenth_but_not_everywhere():
+    assert judged([[0.12]], [[0.05]], negligible=0.05).verdict == "agrees"
+    assert judged([[0.3]], [[0.05]], negligible=0.05).verdict == "wrong"
+    assert judged(np.maximum(disc(40), 0.08), disc(40), negligible=0.05).verdict == "wrong"

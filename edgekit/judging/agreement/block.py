@@ -14,6 +14,9 @@ from edgekit.judging.agreement.values import Values
 
 _ORDINARY = 16 * FP16_SMALLEST
 """Beside a value of this size, smaller ones may be flushed to zero."""
+_LEAST_SIDE = 32
+_EDGE = 0.08
+"""The errors of a mask whose edge has moved add up to no more than this part of its area."""
 
 
 class Difference(NamedTuple):
@@ -81,7 +84,16 @@ class Block:
         excess: Array = np.maximum(self.error - explained, 0)
         if size.max() >= _ORDINARY:
             excess[(self.found == 0) & (size < FP16_SMALLEST)] = 0
+        if self._is_nearly_the_same_mask():
+            excess = np.minimum(excess, _outside_neighbours(self.found, self.reference))
         return excess
+
+    def _is_nearly_the_same_mask(self) -> bool:
+        """The edge of a soft mask is full of near ties, so it may move by a pixel if its area stays."""
+        sides = [size for size in self.reference.shape if size > 1]
+        is_picture = self.reference.ndim == 4 and len(sides) == 2 and min(sides) >= _LEAST_SIDE
+        is_mask = is_picture and self.reference.min() >= 0 and self.reference.max() <= 1.001
+        return bool(is_mask and self.error.sum() <= _EDGE * self.reference.sum())
 
     @cached_property
     def spread(self) -> Spread:
@@ -113,6 +125,14 @@ class Block:
         )
 
 
+def _outside_neighbours(found: Array, reference: Array) -> Array:
+    """Returns how far each pixel lies outside the range of the reference's 3 x 3 pixels around it."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(reference.squeeze(), 1, "edge"), (3, 3))
+    lowest, highest = (each.reshape(found.shape) for each in (windows.min((2, 3)), windows.max((2, 3))))
+    distance: Array = np.abs(found - found.clip(lowest, highest))
+    return distance
+
+
 def spread_of(numbers: Array) -> Spread:
     """A few values, or equal ones, show no variation to speak of, so their size stands in for it."""
     if not numbers.size:
@@ -121,3 +141,7 @@ def spread_of(numbers: Array) -> Spread:
     distances = np.abs(numbers - numbers.mean() if has_variation else numbers)
     peak = float(distances.max())
     return Spread(peak and peak * float(np.sqrt(np.mean((distances / peak) ** 2))), peak)
+
+
+def extreme(values: Array) -> float:
+    return float(values.flat[np.abs(values).argmax()])

@@ -6,8 +6,8 @@ import numpy as np
 
 from edgekit.formats.blocks import blocks, read_block
 from edgekit.formats.tensors import Array
+from edgekit.judging.agreement.allowance import FLOAT, QUANTISED, tie
 from edgekit.judging.agreement.block import Difference, Subject
-from edgekit.judging.agreement.differences import FLOAT, QUANTISED, tie
 from edgekit.judging.agreement.values import Choice, Values
 
 _MAY_DIFFER = 0.02

@@ -18,7 +18,7 @@ _CHOOSING = (
     *("nonzero", "equal", "notequal", "greater", "less", "greaterequal", "lessequal", "greaterorequal"),
     *("lessorequal", "and", "or", "not", "xor", "logicaland", "logicalor", "logicalnot", "hardmax"),
 )
-_NEGLIGIBLE = {"sigmoid": 0.01, "logistic": 0.01, "softmax": 2 * FP16_SMALLEST}
+_NEGLIGIBLE = {"sigmoid": 0.05, "logistic": 0.05, "softmax": 2 * FP16_SMALLEST}
 _INTEGER_KERNELS = ("dynamicquantize", "matmulinteger", "convinteger", "matmulnbits", "qattention")
 _RANDOM = ("random", "multinomial", "bernoulli")
 _PADDING_MASKS = ("attention_mask", "input_mask")
