@@ -8,6 +8,7 @@ from edgekit import templates
 from edgekit.checks.model import check_size
 from edgekit.errors import EdgekitError, Status
 from edgekit.execution.deployment import Deployment
+from edgekit.execution.disturbance import Disturbance
 from edgekit.execution.folder import OutFolder
 from edgekit.execution.job import Job
 from edgekit.execution.journal import Finished, Journal
@@ -95,11 +96,15 @@ class DeviceWork:
 
     def _run(self, session: Session, key: str) -> Finished:
         job, model, runs = self._job, session.model, list[Run]()
-        for run in attempts(session):
-            if drivers := set(possible_drivers(run)) - self._facts.capabilities.keys():
-                self._facts = probe_drivers(session.store, self._facts, job.deadline, only=drivers)
-            runs.append(marked_if_software(run, self._facts))
-            self._models[model.name] = Finished(key, "error", tuple(runs), ())  # if the link is lost now
+        try:
+            for run in attempts(session):
+                if drivers := set(possible_drivers(run)) - self._facts.capabilities.keys():
+                    self._facts = probe_drivers(session.store, self._facts, job.deadline, only=drivers)
+                runs.append(marked_if_software(run, self._facts))
+                self._models[model.name] = Finished(key, "error", tuple(runs), ())  # if the link is lost now
+        except Disturbance as problem:
+            status: Status = "failed" if any(each.misbehaved for each in runs) else "error"
+            return Finished(key, status, tuple(runs), (problem.finding,))
         finished = Finished(key, model_status(runs), tuple(runs), tuple(summary(job, model, runs)))
         self._journal.add(model.name, finished)
         return finished

@@ -57,13 +57,13 @@ def model_status(runs: list[Run]) -> Status:
     if any(run.misbehaved for run in runs):
         return "failed"
     statuses, is_in_doubt = {run.status for run in runs}, any(run.is_in_doubt for run in runs)
-    # If the farm kept one backend from being tried, a retry may still find that it works.
+    # If the farm kept one backend from being tried, nothing is known of it until the job is run again.
     if statuses.isdisjoint(("passed", "inconclusive")):
         return "error" if "error" in statuses else "failed"
     status = worst(
         [*(gate.status for run in runs for gate in run.gates), "inconclusive" if is_in_doubt else "passed"]
     )
-    return "error" if status == "inconclusive" and "error" in statuses else status
+    return "error" if status != "failed" and "error" in statuses else status
 
 
 def summary(job: Job, model: ManifestModel, runs: list[Run]) -> Iterator[Finding]:

@@ -23,7 +23,7 @@ from edgekit.planning.options import buffer_type, check_options
 from edgekit.planning.request import Request
 from edgekit.probing.soc import named
 from edgekit.selectors import Selector
-from edgekit.spec import ModelSpec, Settings, Spec, by_name
+from edgekit.spec import ALL_OUTPUTS, ModelSpec, Settings, Spec, by_name
 
 
 def check_spec(request: Request, place: Place) -> None:
@@ -189,7 +189,8 @@ def _check_layer(
         _at(place("buffer_type"), partial(buffer_type, layer.buffer_type))
     for key, kind, names, known in _names_to_check(layer, graphs):
         for name in names:
-            if name not in known and not re.fullmatch(r"#\d+", name):
+            is_position = key != "tolerance" and re.fullmatch(r"#\d+", name)
+            if name not in known and not is_position:
                 raise UsageError(
                     f"{place(key, name)}: the model has no {kind} '{name}'.", suggest(name, known)
                 )
@@ -212,12 +213,9 @@ def _names_to_check(
     dimensions = [name for graph in graphs for name in dimension_names(graph)]
     yield "dims", "dynamic dimension", layer.dims, dimensions
     yield "inputs", "input", by_name(layer.inputs), [each.name for graph in graphs for each in graph.inputs]
-    yield (
-        "expected",
-        "output",
-        by_name(layer.expected),
-        [each.name for graph in graphs for each in graph.outputs],
-    )
+    outputs = [each.name for graph in graphs for each in graph.outputs]
+    yield "expected", "output", by_name(layer.expected), outputs
+    yield "tolerance", "output", layer.tolerance.keys() - {ALL_OUTPUTS}, outputs
 
 
 def _flag(key: str, *_: object) -> str:

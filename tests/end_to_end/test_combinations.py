@@ -82,6 +82,11 @@ def test_a_limit_is_not_missed_by_the_backend_that_the_farm_made_it_fall_to(phon
     scripted(phone, f"{steady(10)} no gpu", backend="gpu,cpu", flags=flags, status=1)
 
 
+def test_a_fallback_does_not_make_up_for_a_backend_that_the_farm_kept_from_running(phone):
+    done = scripted(phone, f"{steady(10)} full gpu", backend="gpu,cpu", status=3)
+    assert [each["status"] for each in done.runs] == ["error", "passed"]
+
+
 def test_each_holds_every_backend_to_the_baseline_and_only_the_selected_one_to_limits(phone):
     both = {"backend": "gpu,cpu", "flags": ("--each", "--baseline", "old", "--limit", "p50_ms=15")}
     scripted(phone, steady(10), steady(20), backend="gpu,cpu", flags=("--each",), out="old")

@@ -328,3 +328,10 @@ def test_a_probability_may_move_by_a_tenth_but_not_everywhere():
     assert judged([[0.12]], [[0.05]], negligible=0.05).verdict == "agrees"
     assert judged([[0.3]], [[0.05]], negligible=0.05).verdict == "wrong"
     assert judged(np.maximum(disc(40), 0.08), disc(40), negligible=0.05).verdict == "wrong"
+
+
+def test_a_thin_line_may_appear_only_in_a_quantised_mask():
+    lined = changed(disc(40), np.s_[:, 5, 20:30], 1)
+    assert judged(lined, disc(40), is_coarse=True).verdict == "agrees"
+    assert judged(lined, disc(40)).verdict == "wrong"
+    assert judged(changed(lined, np.s_[:, 5:9, 20:30], 1), disc(40), is_coarse=True).verdict == "wrong"

@@ -86,6 +86,8 @@ class Block:
             excess[(self.found == 0) & (size < FP16_SMALLEST)] = 0
         if self._is_nearly_the_same_mask():
             excess = np.minimum(excess, _outside_neighbours(self.found, self.reference))
+            if self.is_coarse:  # A line that is one pixel thin is all edge.
+                excess = np.minimum(excess, _windows(self.error, 2).min((2, 3)).reshape(excess.shape))
         return excess
 
     def _is_nearly_the_same_mask(self) -> bool:
@@ -127,10 +129,15 @@ class Block:
 
 def _outside_neighbours(found: Array, reference: Array) -> Array:
     """Returns how far each pixel lies outside the range of the reference's 3 x 3 pixels around it."""
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(reference.squeeze(), 1, "edge"), (3, 3))
+    windows = _windows(reference, 3)
     lowest, highest = (each.reshape(found.shape) for each in (windows.min((2, 3)), windows.max((2, 3))))
     distance: Array = np.abs(found - found.clip(lowest, highest))
     return distance
+
+
+def _windows(picture: Array, side: int) -> Array:
+    padded = np.pad(picture.squeeze(), (1, side - 2), "edge")
+    return np.lib.stride_tricks.sliding_window_view(padded, (side, side))
 
 
 def spread_of(numbers: Array) -> Spread:

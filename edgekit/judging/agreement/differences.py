@@ -198,6 +198,8 @@ def _winners(block: Block, floor: float, allowed: Allowance) -> Iterator[Differe
     best, sizes = reference[rows, theirs[rows]], counted[rows].sum(axis=1)
     lead = best - reference[rows].sum(axis=1) / sizes
     noise = max(float(np.median(block.error[block.counted])), block.step / 2)
+    if len(ours) > _LARGE:  # Some of so many rows meet the largest errors.
+        noise = max(noise, float(np.quantile(block.error[block.counted], 0.99)) / 3)
     by_chance = np.minimum(2 * STANDS_OUT * noise, allowed.single * lead)
     tolerated = np.maximum(tie(best, lead, reference[rows].min(axis=1), allowed), by_chance)
     severities = (best - reference[rows, ours[rows]]) / np.maximum(tolerated, 2 * floor)

@@ -56,7 +56,8 @@ class Slices:
         """Scores beside coordinates have errors that are small even beside the coordinates' own noise."""
         block = self._block
         are_scores = (self._lowest >= 0) & (self._highest <= 1) & (block.spread.peak > 4)
-        is_telling = self._is_long | self._is_zero | (self._worst > STANDS_OUT * self._usual_noise)
+        is_lost = self._is_zero & (not block.is_coarse or block.count <= 2 * SHORT)
+        is_telling = self._is_long | is_lost | (self._worst > STANDS_OUT * self._usual_noise)
         # A step that was chosen for the coordinates does not excuse the loss of a float model's scores.
         is_too_coarse = self._is_long & (block.step > 0.5) & (not block.reference_step)
         errors = np.where(is_too_coarse, block.error.max(self._others), self._worst)
