@@ -36,14 +36,14 @@ class Case(Struct, frozen=True):
         """Why it did not pass."""
         if self.outcome == "passed":
             return None
-        of_gates = [
-            gate.message for gate in (self.run.gates if self.run else ()) if gate.status == self.outcome
-        ]
+        gates = self.run.gates if self.run else ()
+        of_gates = [gate.message for gate in gates if gate.status == self.outcome]
+        is_gates_doing = not (self.run and self.run.misbehaved)
         ranked = sorted(
             self.findings,
             key=lambda each: (
                 each.severity != "error",
-                each.message not in of_gates,
+                (each.message in of_gates) != is_gates_doing,
                 each.code not in IN_DOUBT,
             ),
         )

@@ -115,12 +115,16 @@ def test_a_file_that_does_not_match_its_hash_is_neither_trusted_nor_ignored(reco
 
 
 @pytest.mark.parametrize(("has_hashes", "expected"), [(True, FAILED), (False, INCONCLUSIVE)])
-def test_the_baseline_may_be_the_folder_that_the_job_replaces(own_cache, has_hashes, expected):
+def test_the_previous_results_are_never_compared_with_the_files_that_replaced_theirs(
+    own_cache, has_hashes, expected
+):
     run(product())
-    with_other_outputs(NEW)
+    run(out=OLD)
+    with_other_outputs(OLD)
     if not has_hashes:
-        without_hashes(NEW)
-    assert story(run(baseline=NEW)) == expected
+        without_hashes(OLD)
+    assert story(run(baseline=OLD)) == expected
+    shutil.copy(OLD / "results.json", NEW / "previous-results.json")
     assert story(api.compare(NEW / "previous-results.json", NEW, **ANY_SPEED))[1].get("outputs") != "passed"
 
 

@@ -6,6 +6,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from edgekit.catalog import Catalog
@@ -58,6 +59,18 @@ def test_an_emptied_work_folder_is_named_and_resume_runs_the_model_again(phone, 
     found = disturbed(phone, background, empty, "--min-duration", 2)
     assert (found["code"], "removed edgekit's files" in found["message"]) == ("device-files", True)
     assert "resumed" not in deploy("m.tflite", *CPU, "--min-duration", 2, "--resume").device
+
+
+def test_the_next_model_does_not_run_on_zeros_when_its_inputs_were_removed(phone, background):
+    files = [models.tflite_chain(Path(f"{name}.tflite"), shape=(1, 4, 4, 4)) for name in "ab"]
+    np.save("x.npy", np.ones((1, 4, 4, 4), "float32"))
+    job = background("deploy", *files, *SHORT, "--input", "x.npy", "--min-duration", 2, "--json")
+    wait_until(lambda: workers(phone, "a.tflite"), "the first model's run", 60)
+    for folder in (phone.data / "edgekit/work").iterdir():
+        shutil.rmtree(folder)
+    (device,) = json.loads(job.communicate(timeout=120)[0])["devices"]
+    assert (job.returncode, device["runs"]) == (3, [])
+    assert [each["code"] for each in errors(device)] == ["device-files"] * 2
 
 
 @pytest.mark.parametrize(

@@ -28,12 +28,12 @@ def test_resume_keeps_a_gates_verdict_only_while_the_gate_is_the_same(phone):
     assert starts(phone) == 1
 
 
-def test_resume_notices_a_new_baseline_in_the_file_that_the_job_replaces(phone):
-    flags = (*RESUME, "--baseline", "edgekit-out")
+def test_resume_notices_a_new_baseline_in_the_same_file(phone):
+    flags = (*RESUME, "--baseline", "old")
     scripted(phone, steady(10), out="fast")
-    scripted(phone, steady(12))
+    scripted(phone, steady(12), out="old")
     scripted(phone, steady(12), flags=flags)
-    shutil.copy("fast/results.json", "edgekit-out")
+    shutil.copy("fast/results.json", "old")
     scripted(phone, steady(12), flags=flags, status=1)
 
 
@@ -62,13 +62,13 @@ def test_an_interrupted_job_neither_becomes_the_baseline_nor_loses_it(phone, bac
     Path("edgekit.yaml").write_text("backends: cpu\nmodels: [a.tflite, {path: b.tflite, min_duration: 600}]")
     deploy("a.tflite", "b.tflite", "--backend", "cpu")
     baseline = Path("edgekit-out/results.json").read_bytes()
-    process = background("deploy", "--baseline", "edgekit-out")
+    process = background("deploy")
     wait_until(lambda: workers(phone, "b.tflite"), "the second model's run", 60)
     process.send_signal(signal.SIGINT)
     process.wait(30)
     assert len(saved()["devices"][0]["runs"]) == 1
 
-    refused = deploy("a.tflite", "--backend", "cpu", "--baseline", "edgekit-out", *RESUME, status=2)
+    refused = deploy("a.tflite", "--backend", "cpu", "--baseline", "edgekit-out", "--out", "new", status=2)
     assert "previous-results.json" in refused.json["findings"][0]["fix"]
     assert Path("edgekit-out/previous-results.json").read_bytes() == baseline
 

@@ -74,7 +74,8 @@ def test_a_spec_goes_to_each_host_once_and_all_comes_back_in_one_report(start_ho
     assert all(
         list(disk.glob("edgekit/store/*/weights.bin")) for host in (a, b) for disk in host.phones.values()
     )
-    assert len(list(ElementTree.parse(done.out / "junit.xml").iter("testsuite"))) == 3
+    suites = list(ElementTree.parse(done.out / "junit.xml").iter("testsuite"))
+    assert (len(suites), codes(done.saved, "info")) == (4, ["sent-files"])  # The job's note has a suite too.
     assert (jobs(a), jobs(b), list(done.out.rglob("junit.xml"))) == ([], [], [done.out / "junit.xml"])
 
     # The same content under another name is not sent again, but a copy that a host has changed is.
@@ -88,13 +89,13 @@ def test_a_spec_goes_to_each_host_once_and_all_comes_back_in_one_report(start_ho
     assert weights.nbytes < b.received - first[1] < 1.2 * weights.nbytes
 
 
-def test_a_catalog_and_a_baseline_that_the_job_replaces_reach_the_host(start_host, list_hosts):
+def test_a_catalog_and_a_baseline_reach_the_host(start_host, list_hosts):
     list_hosts(one=start_host(SNAPDRAGON_8_GEN_3))
     Path("own/socs").mkdir(parents=True)
     Path("own/socs/own.yaml").write_text("schema: 1\nvendor: qualcomm\nsocs: {SM8650: {names: Own}}")
     job = {"backends": "cpu", "runs": 2, "catalog": "own", "select": "soc.name=Own"}
     (first,) = api.farm("hosts.yaml", tflite_chain(Path("add.tflite")), **job).devices
-    (second,) = api.farm("hosts.yaml", "add.tflite", baseline="edgekit-out", **job).devices
+    (second,) = api.farm("hosts.yaml", "add.tflite", baseline="edgekit-out", out="new", **job).devices
     assert (first.status, first.facts.soc.name) == ("passed", "Own")
     assert second.runs[0].gates[0].baseline == pytest.approx(first.runs[0].latency_ms.p50, abs=1e-3)
 
@@ -106,11 +107,12 @@ def test_the_job_holds_outputs_to_a_baseline_and_notices_a_kind_of_phone_that_is
     edgekit(*job)
     shutil.copytree("edgekit-out", "old")
     with_other_outputs(Path("edgekit-out"))
-    changed = edgekit(*job, "--baseline", "edgekit-out", status=1).json
+    changed = edgekit(*job, "--baseline", "edgekit-out", "--out", "new", status=1).json
     assert [codes(each["runs"][0], "error") for each in changed["devices"]] == [["regression"]] * 2
     assert codes(changed) == []
 
     list_hosts(a=a)
+    shutil.rmtree("edgekit-out")
     done = edgekit(*job, "--baseline", "old", status=3)
     assert codes(done.json) == ["no-device"] and "GS101" in done.json["findings"][0]["message"]
     assert (done.run["gates"][-1]["name"], done.run["gates"][-1]["status"]) == ("outputs", "passed")
@@ -164,8 +166,8 @@ def test_hosts_that_cannot_start_cost_only_their_own_phones(start_host, list_hos
     (old := bare.home / "old/edgekit-0.0.1.dist-info").mkdir(parents=True)
     (old / "METADATA").write_text("Name: edgekit\nVersion: 0.0.1\n")
     (good.home / "a-file").touch()
-    (stale := Path("edgekit-out/off/pytest.xml")).parent.mkdir(parents=True)
-    stale.touch()
+    (own := Path("edgekit-out/off/notes.txt")).parent.mkdir(parents=True)
+    own.touch()
     list_hosts(
         off=(off, {"serials": list(off.phones), "timeout": 3}),
         good=good,
@@ -181,9 +183,11 @@ def test_hosts_that_cannot_start_cost_only_their_own_phones(start_host, list_hos
     assert statuses(done.json) == of("off", off, "error") | of("good", good, "passed") | of(
         "idle", good, "error"
     )
-    assert codes(done.json["devices"][0]) == ["host-lost"] and not stale.exists()
+    assert codes(done.json["devices"][0]) == ["host-lost"] and own.exists()
     assert codes(done.json) == ["host-lost", *["host-setup"] * 3, "host-files", "no-device"]
-    locked, empty, _, old, _, phoneless = done.json["findings"]
+    locked, empty, _, old, _, phoneless = (
+        each for each in done.json["findings"] if each["severity"] != "info"
+    )
     assert "Permission denied" in locked["message"] and phoneless["message"].startswith("phoneless: ")
     assert "No module named 'edgekit'" in empty["evidence"][-1] and "-m pip install" in empty["fix"]
     assert "old has edgekit 0.0.1" in old["message"]
@@ -286,6 +290,6 @@ def test_a_host_cannot_write_outside_the_out_folder(start_host, list_hosts, tmp_
     )
     (host.home / "stand-in").chmod(0o755)
     list_hosts(one=(host, {"python": "./stand-in"}))
-    (finding,) = api.farm("hosts.yaml", pytest=[]).findings
+    (finding,) = (each for each in api.farm("hosts.yaml", pytest=[]).findings if each.severity == "error")
     assert finding.code == "host-lost" and "leaves its folder" in finding.message
     assert list(Path().rglob("*.txt")) == [Path("edgekit-out/one/inside.txt")]

@@ -34,9 +34,9 @@ def test_a_regression_is_measured_again_and_then_fails_on_another_phone_of_the_m
     assert codes(stranger.run) == ["no-baseline"]
 
 
-def test_one_slow_process_is_no_regression_and_the_baseline_may_be_the_file_that_is_replaced(phone):
+def test_one_slow_process_is_no_regression(phone):
     scripted(phone, steady(10), out="old")
-    done = scripted(phone, steady(15), steady(10), flags=AGAINST_OLD, out="old")
+    done = scripted(phone, steady(15), steady(10), flags=AGAINST_OLD)
     assert (gates(done.run), starts(phone)) == ({"p50_ms": "passed"}, 3)
     assert done.saved["devices"][0]["runs"][0]["gates"][0]["baseline"] == 10.05
 

@@ -120,7 +120,7 @@ def test_two_jobs_with_any_take_one_phone_each(rack, background):
     for out in ("first", "second"):
         background(*ENDLESS, "--any", 1, "--out", out)
     wait_until(lambda: all(map(workers, phones)), "a run on each phone", 60)
-    used = [[each.name for each in Path(out).iterdir() if each.is_dir()] for out in ("first", "second")]
+    used = [[each.name for each in Path(out).glob("[!.]*/")] for out in ("first", "second")]
     assert sorted(used) == sorted([each.serial.replace(":", "_")] for each in phones)
 
 

@@ -90,7 +90,8 @@ def test_each_silent_fallback_is_caught(phone, model, change):
 
 def test_a_model_compiled_ahead_of_time(phone, model):
     compiled = precompiled.tflite_for_openvino(model, Path("compiled.tflite"))
-    done = deploy(compiled, *INTEL)
+    assert codes(deploy(compiled, *INTEL, status=4).run) == ["unchecked"]
+    done = deploy(compiled, *INTEL, "--allow-unchecked")
     assert (done.run["placement"]["verdict"], done.run["accuracy"]["verdict"]) == ("proven", "unchecked")
     assert PLUGIN not in str(done.device["manifest"])
 

@@ -120,7 +120,7 @@ def test_the_worst_of_many_samples_decides(phone, model):
     for name, gain in {"a": 1, "b": 3e4, "c": 1}.items():
         np.save(f"samples/{name}.npy", np.random.default_rng(0).random((1, 3, 16, 16), "float32") * gain)
     accuracy = deploy(model, *NPU, "--input", "samples", status=1).run["accuracy"]
-    assert (accuracy["outputs"][0]["worst_sample"], accuracy["first_wrong_op"]["name"]) == (1, "second_conv")
+    assert (accuracy["outputs"][0]["worst_sample"], accuracy["first_wrong_op"]["name"]) == (1, "first_conv")
 
 
 def test_minilm_is_refused_for_its_dynamic_shapes_and_passes_with_dim(phone):

@@ -182,7 +182,7 @@ def test_generated_inputs_and_a_quantised_reference_are_said_wherever_the_verdic
         assert "generated inputs" in text
         assert "compared only with itself" in text
     assert written(done, "measured.yaml")["models"][0]["generated_inputs"] == ["x"]
-    np.save("x.npy", np.ones((1, 3, 16, 16), "float32"))
+    np.save("x.npy", np.random.default_rng(1).random((1, 3, 16, 16), "float32"))
     shown = edgekit("deploy", quantised, *NPU, "--input", "x.npy", "--reference", "conv.onnx").stdout
     assert "generated" not in shown
     assert "itself" not in shown
