@@ -109,15 +109,17 @@ def test_the_job_holds_outputs_to_a_baseline_and_notices_a_kind_of_phone_that_is
     with_other_outputs(Path("edgekit-out"))
     changed = edgekit(*job, "--baseline", "edgekit-out", "--out", "new", status=1).json
     assert [codes(each["runs"][0], "error") for each in changed["devices"]] == [["regression"]] * 2
-    assert codes(changed) == []
+    assert codes(changed) == ["sent-files"]
 
     list_hosts(a=a)
     shutil.rmtree("edgekit-out")
     done = edgekit(*job, "--baseline", "old", status=3)
-    assert codes(done.json) == ["no-device"] and "GS101" in done.json["findings"][0]["message"]
+    assert codes(done.json, "error") == ["no-device"] and "GS101" in done.json["findings"][0]["message"]
     assert (done.run["gates"][-1]["name"], done.run["gates"][-1]["status"]) == ("outputs", "passed")
     write_tests("def test_it(edgekit_deploy): edgekit_deploy('add.tflite', baseline='old', check=False)")
-    assert codes(edgekit("farm", "hosts.yaml", "--json", "--", "test_own.py", status=3).json) == ["no-device"]
+    assert codes(edgekit("farm", "hosts.yaml", "--json", "--", "test_own.py", status=3).json, "error") == [
+        "no-device"
+    ]
 
 
 def test_own_tests_run_beside_their_phones_and_at_the_same_time(start_host, list_hosts):
@@ -184,7 +186,7 @@ def test_hosts_that_cannot_start_cost_only_their_own_phones(start_host, list_hos
         "idle", good, "error"
     )
     assert codes(done.json["devices"][0]) == ["host-lost"] and own.exists()
-    assert codes(done.json) == ["host-lost", *["host-setup"] * 3, "host-files", "no-device"]
+    assert codes(done.json, "error") == ["host-lost", *["host-setup"] * 3, "host-files", "no-device"]
     locked, empty, _, old, _, phoneless = (
         each for each in done.json["findings"] if each["severity"] != "info"
     )
