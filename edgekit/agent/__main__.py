@@ -26,6 +26,8 @@ def main() -> None:
         """With every worker, which frees their leases, whatever the tests are in the middle of."""
         os.killpg(0, signal.SIGTERM)
         stock.close()
+        with contextlib.suppress(OSError):
+            stock.close_after_exit()
         os.killpg(0, signal.SIGKILL)
 
     def end_with_the_job() -> None:

@@ -5,6 +5,7 @@ import hashlib
 import os
 import secrets
 import shutil
+import subprocess
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -34,6 +35,16 @@ class Stock:
 
     def close(self) -> None:
         shutil.rmtree(self.job, ignore_errors=True)
+
+    def close_after_exit(self) -> None:
+        """Removes what a dying worker still writes. The shell waits for the end of its pipe from this process."""
+        self._remover = subprocess.Popen(
+            ["/bin/sh", "-c", 'read -r line; rm -rf "$0"', self.job],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def has(self, sha256: str) -> bool:
         path = self._path(sha256)

@@ -29,6 +29,7 @@ class Disturbance(FarmError):
 
 def require_files(store: Store, paths: Iterable[str]) -> None:
     if absent := store.absent(paths):
+        store.device.confirm_lease()  # A device removes a job's files by itself when the job's lease ends.
         message = f"Something removed edgekit's files on {store.device.serial} during the job."
         fix = f"Keep other programs out of {store.root}. `deploy --resume` runs the model again."
         raise Disturbance("device-files", message, fix, f"{absent[0][:300]} is gone.")

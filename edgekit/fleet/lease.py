@@ -41,6 +41,7 @@ class Lease(Relay):
         """False on a device without `flock`, where other jobs cannot be kept out."""
         self._socs, self._deadline = socs, deadline
         self._lost: object = None
+        self._answers = 0
         self._stack = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -92,6 +93,14 @@ class Lease(Relay):
             raise DeviceLost(self.serial, "its run was stopped, by a pause in the link or a shutdown")
         return done
 
+    def confirm_lease(self) -> None:
+        """Waits for the answer to a heartbeat that is sent after this call."""
+        wanted = self._answers + 2
+        while self._answers < wanted:
+            self._deadline.check()
+            self._check()
+            time.sleep(TICK / 4)
+
     def _check(self) -> None:
         if self._lost:
             raise DeviceLost(self.serial, self._lost)
@@ -105,6 +114,7 @@ class Lease(Relay):
                 process.send(b"\n")
                 while len(process.stdout) == heard and not ending.is_set():
                     self._listen()
+                self._answers += 1
                 if self.holder is not None:
                     self._take_note(*_STATES.findall(process.stdout.text())[-1])
         except (OSError, IndexError) as problem:

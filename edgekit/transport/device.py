@@ -35,6 +35,9 @@ class Device(ABC):
     def pull(self, path: str, write: Callable[[bytes], object], deadline: Deadline) -> None:
         """Reads a file, however long the device makes it. Nothing is written if there is none."""
 
+    def confirm_lease(self) -> None:  # noqa: B027
+        """Raises DeviceLost if this job had a lease on the device, and the lease has ended."""
+
     def pull_into(self, path: str, file: IO[bytes], limit: int, deadline: Deadline) -> None:
         """Fills an empty file, which stays empty if the device has none."""
 

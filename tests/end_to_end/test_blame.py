@@ -9,9 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import edgekit
 from edgekit.catalog import Catalog
+from edgekit.deadline import Deadline
+from edgekit.execution.disturbance import Disturbance, require_files
 from edgekit.formats.record import End, Record
 from edgekit.judging.failures import shows_lack_of_memory
+from edgekit.progress import Progress
+from edgekit.store import Store
+from edgekit.transport import DeviceLost
 from tests import models
 from tests.commands import deploy
 from tests.jobs import SHORT, runners, workers
@@ -71,6 +77,17 @@ def test_the_next_model_does_not_run_on_zeros_when_its_inputs_were_removed(phone
     (device,) = json.loads(job.communicate(timeout=120)[0])["devices"]
     assert (job.returncode, device["runs"]) == (3, [])
     assert [each["code"] for each in errors(device)] == ["device-files"] * 2
+
+
+def test_files_that_went_with_the_lease_are_a_lost_link_and_not_someone_elses_doing(phone):
+    with edgekit.lease(phone.serial) as held:
+        store = Store(held._visit.device, str(held.facts.store), Deadline(60), Progress())
+        with pytest.raises(Disturbance):
+            require_files(store, ["/data/local/tmp/gone"])
+        (shell,) = (pid for pid, line in phone.processes_by_id().items() if "@edgekit-lease" in line)
+        os.kill(shell, signal.SIGKILL)
+        with pytest.raises(DeviceLost):
+            require_files(store, ["/data/local/tmp/gone"])
 
 
 @pytest.mark.parametrize(
