@@ -9,12 +9,15 @@ import numpy as np
 import edgekit
 from edgekit.formats.model_file import read_model
 
+from . import held_out, settle
 from .corpus import FOLDER, entries, save_index
 from .labelling import Comparison, Labeller
-from .models import MODELS, ON_VULKAN
 from .onnx_twins import fix_shapes
 from .runs import run
 
+MODELS = {"settle": settle.MODELS, "held-out": held_out.MODELS}
+ON_VULKAN = settle.ON_VULKAN | held_out.ON_VULKAN
+"""Software Vulkan takes long to compile its shaders, so only these files are run on it."""
 _RESCALED = ("overflow", "underflow")
 _PATHS = {"onnx": ["qualcomm", "vulkan-fp32"], "tflite": ["openvino", "vulkan-fp16"]}
 

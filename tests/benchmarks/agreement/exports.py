@@ -9,7 +9,7 @@ _TEXT = ["input_ids", "attention_mask", "token_type_ids"]
 
 def download(repository, file):
     def write(path, sample):
-        shutil.copy(_fetch(repository, file), path)
+        shutil.copy(fetch(repository, file), path)
 
     return write
 
@@ -24,6 +24,12 @@ def classifier(repository):
     return _export(
         repository, kind, _TEXT, ["logits"], lambda model, **given: model(**given)[0].reshape(1, -1)
     )
+
+
+def picture_encoder(repository):
+    """It gives a vector for each patch, and one for the whole picture."""
+    outputs = ["last_hidden_state", "pooler_output"]
+    return _export(repository, "AutoModel", ["image"], outputs, lambda model, image: model(image)[:2])
 
 
 def answerer(repository):
@@ -63,39 +69,6 @@ def whisper():
     return _export("openai/whisper-tiny", kind, ["features"], ["states", "language_logits"], forward)
 
 
-def resnet18():
-    """It gives both logits and probabilities, since apps ship either."""
-
-    def write(path, sample):
-        from safetensors.torch import load_file
-        from torch.nn import functional as nn
-
-        weights = load_file(_fetch("timm/resnet18.a1_in1k", "model.safetensors"))
-
-        def layer(x, convolution, norm, stride=1):
-            kernel = weights[f"{convolution}.weight"]
-            statistics = (
-                weights[f"{norm}.{each}"] for each in ("running_mean", "running_var", "weight", "bias")
-            )
-            return nn.batch_norm(nn.conv2d(x, kernel, None, stride, kernel.shape[-1] // 2), *statistics)
-
-        def forward(_, image):
-            x = nn.max_pool2d(layer(image, "conv1", "bn1", 2).relu(), 3, 2, 1)
-            for block in (f"layer{stage}.{place}" for stage in range(1, 5) for place in (0, 1)):
-                shrinks = f"{block}.downsample.0.weight" in weights
-                y = layer(x, f"{block}.conv1", f"{block}.bn1", 1 + shrinks).relu()
-                skip = layer(x, f"{block}.downsample.0", f"{block}.downsample.1", 2) if shrinks else x
-                x = (layer(y, f"{block}.conv2", f"{block}.bn2") + skip).relu()
-            logits = nn.linear(
-                nn.adaptive_avg_pool2d(x, 1).flatten(1), weights["fc.weight"], weights["fc.bias"]
-            )
-            return logits, logits.softmax(-1)
-
-        _trace(None, forward, path, {"image": sample[0]}, ["logits", "probabilities"])
-
-    return write
-
-
 def _export(repository, kind, inputs, outputs, forward):
     def write(path, sample):
         import transformers
@@ -103,12 +76,12 @@ def _export(repository, kind, inputs, outputs, forward):
         model = getattr(transformers, kind).from_pretrained(
             repository, cache_dir=HUB, attn_implementation="eager"
         )
-        _trace(model, forward, path, dict(zip(inputs, sample, strict=False)), outputs)
+        trace(model, forward, path, dict(zip(inputs, sample, strict=False)), outputs)
 
     return write
 
 
-def _trace(model, forward, path, inputs, outputs):
+def trace(model, forward, path, inputs, outputs):
     import torch
 
     class Traced(torch.nn.Module):
@@ -122,7 +95,7 @@ def _trace(model, forward, path, inputs, outputs):
     torch.onnx.export(traced.eval(), arrays, path, opset_version=17, dynamo=False, **names)
 
 
-def _fetch(repository, file):
+def fetch(repository, file):
     from huggingface_hub import hf_hub_download
 
     return hf_hub_download(repository, file, cache_dir=HUB)

@@ -39,6 +39,27 @@ def join_outputs(path):
     _write(model, path)
 
 
+def densify(path):
+    """Writes sparse weights out in full, since neither the accelerators nor the quantiser take them."""
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    model = _read(path)
+    graph, codes = model.subgraphs[0], _codes(model)
+    nodes = [node for node in graph.operators if codes[node.opcodeIndex] == schema.BuiltinOperator.DENSIFY]
+    if not nodes:
+        return
+    resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    interpreter = Interpreter(model_content=path.read_bytes(), experimental_op_resolver_type=resolver)
+    interpreter.allocate_tensors()
+    interpreter.invoke()
+    for node in nodes:
+        sparse, dense = graph.tensors[node.inputs[0]], graph.tensors[node.outputs[0]]
+        model.buffers[sparse.buffer].data = interpreter.get_tensor(node.outputs[0]).ravel().view("uint8")
+        dense.buffer, sparse.sparsity = sparse.buffer, None
+        graph.operators.remove(node)
+    _write(model, path)
+
+
 def _widen_weights(model):
     """The quantiser takes only float32 weights, and MediaPipe stores them as float16."""
     graph, codes = model.subgraphs[0], _codes(model)
