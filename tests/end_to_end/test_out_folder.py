@@ -12,6 +12,7 @@ import yaml
 
 import edgekit as api
 from tests import models
+from tests.benchmarks.cost import cost_of_runs
 from tests.commands import codes, deploy, edgekit
 from tests.virtual_phone import wait_until
 
@@ -208,3 +209,9 @@ def test_a_killed_job_leaves_every_model_that_it_had_finished(model, background)
     Path("edgekit.yaml").write_text(yaml.safe_dump(spec))
     (note,) = edgekit("deploy", *LOCAL, "--resume", "--json").device["findings"]
     assert note["message"] == f"Kept from an earlier job: {', '.join(f'm{each}' for each in range(12))}."
+
+
+def test_four_times_the_models_write_about_four_times_the_bytes(own_cache):
+    models.tflite_chain(Path("add.tflite"))
+    _, few, many = (cost_of_runs(count)["MB written"] for count in (1, 15, 60))
+    assert many < 5.5 * few
