@@ -87,8 +87,10 @@ class Recording:
         return results
 
     def _save(self) -> None:
-        self._saved_size = self._size
-        self._folder.write(self._folder.root / RESULTS, self._so_far("error", UNFINISHED).to_json())
+        """Leaves out the manifests, which have their full size from the start and lie in files of their own."""
+        self._saved_size, results = self._size, self._so_far("error", UNFINISHED)
+        devices = tuple(replace(each, manifest=None) for each in results.devices or ())
+        self._folder.write(self._folder.root / RESULTS, replace(results, devices=devices or None).to_json())
 
     def _so_far(self, status: Status, finding: Finding) -> Results:
         results = Results.of(self._devices.values(), [finding])
