@@ -335,3 +335,16 @@ def test_a_thin_line_may_appear_only_in_a_quantised_mask():
     assert judged(lined, disc(40), is_coarse=True).verdict == "agrees"
     assert judged(lined, disc(40)).verdict == "wrong"
     assert judged(changed(lined, np.s_[:, 5:9, 20:30], 1), disc(40), is_coarse=True).verdict == "wrong"
+
+
+def test_a_detectors_score_may_move_where_it_clearly_finds_nothing():
+    logits = changed(-5 - 20 * np.abs(normal(1, 896, 1)), (0, [10, 20, 30], 0), [3, 4, -6])
+    assert judged(changed(logits, (0, 30), -15), logits).verdict == "agrees"
+    assert judged(changed(logits, (0, 10), -15), logits).verdict == "wrong"
+    assert judged(logits * 1.3, logits).verdict == "wrong"
+
+
+def test_the_logits_of_two_classes_may_move_a_little_but_not_change_the_winner():
+    assert judged([[0.53, -0.41]], [[0.48, -0.37]]).verdict == "agrees"
+    assert judged([[0.8, -0.41]], [[0.48, -0.37]]).verdict == "wrong"
+    assert judged([[-0.04, 0.04]], [[0.04, -0.04]]).verdict == "wrong"

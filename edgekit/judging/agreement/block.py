@@ -14,6 +14,8 @@ from edgekit.judging.agreement.values import Values
 
 _ORDINARY = 16 * FP16_SMALLEST
 """Beside a value of this size, smaller ones may be flushed to zero."""
+_LEAST_ANCHORS = 500
+_CLEAR_NO = -3
 _LEAST_SIDE = 32
 _EDGE = 0.08
 """The errors of a mask whose edge has moved add up to no more than this part of its area."""
@@ -88,6 +90,15 @@ class Block:
             excess = np.minimum(excess, _outside_neighbours(self.found, self.reference))
             if self.is_coarse:  # A line that is one pixel thin is all edge.
                 excess = np.minimum(excess, _windows(self.error, 2).min((2, 3)).reshape(excess.shape))
+        return excess
+
+    @cached_property
+    def excess_that_is_read(self) -> Array:
+        """Nobody reads how far below zero a detector's score lies at an anchor where it clearly finds nothing."""
+        shape = self.reference.shape
+        if len(shape) != 3 or shape[1] < _LEAST_ANCHORS or shape[2] != 1 or np.mean(self.reference < 0) < 0.9:
+            return self.excess
+        excess: Array = self.excess * (np.maximum(self.found, self.reference) > _CLEAR_NO)
         return excess
 
     def _is_nearly_the_same_mask(self) -> bool:

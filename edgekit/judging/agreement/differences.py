@@ -23,6 +23,8 @@ _COORDINATE = 0.06
 """A point may move by this part of the largest coordinate."""
 _LEAST_PIXELS = 10
 _CLEAR_LOGIT = 1.5
+_TWO_LOGITS = 0.1
+"""An error of this size in the logits of two classes moves their probabilities by at most 0.05."""
 
 
 def broken_values(block: Block) -> Iterator[Difference]:
@@ -68,6 +70,8 @@ def _floor(block: Block, allowed: Allowance) -> float:
     if block.count <= 4 and peak > 1e-3 and block.found.any():
         # A lone logit is a sum that can come near zero by chance, and nothing shows how large its terms were.
         floors.append(allowed.floor / 2)
+        if block.count == 2 and block.reference.min() < 0 < block.reference.max():
+            floors.append(min(_TWO_LOGITS, peak / 5))
     return max(floors)
 
 
@@ -137,7 +141,7 @@ def _ordinary_values(block: Block, floor: float, allowed: Allowance) -> Iterator
 
     That is fair if they are most of the tensor, or if a wide gap sets them apart from the larger ones.
     """
-    reference, excess = block.reference[block.counted], block.excess[block.counted]
+    reference, excess = block.reference[block.counted], block.excess_that_is_read[block.counted]
     exponents = np.frexp(np.maximum(np.abs(reference), floor))[1]
     levels = exponents - exponents.min()
     present = np.flatnonzero(np.bincount(levels))
@@ -179,7 +183,8 @@ def _isolated_value(block: Block, floor: float, allowed: Allowance) -> Iterator[
     tolerated = max(
         allowed.isolated * max(block.spread.peak, block.usual.peak / 2), STANDS_OUT * noise, floor
     )
-    yield Difference(float(block.excess.max()) / tolerated, block.value_at(int(block.excess.argmax())))
+    excess = block.excess_that_is_read
+    yield Difference(float(excess.max()) / tolerated, block.value_at(int(excess.argmax())))
 
 
 def _winners(block: Block, floor: float, allowed: Allowance) -> Iterator[Difference]:

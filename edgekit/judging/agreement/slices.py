@@ -27,7 +27,7 @@ class Slices:
         self._lowest, self._highest = block.reference.min(others), block.reference.max(others)
         self._is_zero = ~np.asarray(block.found.any(others))
         self._is_long = self._counts >= SHORT
-        self._worst = block.excess.max(others)
+        self._worst = block.excess_that_is_read.max(others)
         noises = np.sort(self._rms(block.error)[self._counts > 0], axis=None)
         self._usual_noise = float(noises[(noises.size - 1) // 2])
         if noises.size > 4 * SHORT and not self._is_long.any():
