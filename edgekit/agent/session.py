@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from edgekit.execution.folder import REPORTS
 from edgekit.execution.ledger import PRIVATE
 from edgekit.findings import error
 from edgekit.pytest_plugin.outcomes import results_of
@@ -16,6 +17,7 @@ from edgekit.pytest_plugin.recorder import Recorder, Report
 from edgekit.racks.channel import Channel
 from edgekit.racks.messages import PYTEST_JUNIT, PYTEST_LOG, Order, Outcome
 from edgekit.reports.text import printable
+from edgekit.resources import RESULTS
 from edgekit.results import DeviceResult, Results
 
 
@@ -40,11 +42,17 @@ class _Sender(Recorder):
         for path in self._out.rglob("[!.]*"):
             with contextlib.suppress(FileNotFoundError):  # other tests are still at work
                 state = path, path.stat().st_mtime_ns, path.stat().st_size
-                if path.is_file() and path.parent.name != PRIVATE and state not in self._sent:
+                if _is_for_the_job(path) and state not in self._sent:
                     with path.open("rb") as file:
                         name = printable(path.relative_to(self._out).as_posix())
                         self._channel.send_file(name, iter(partial(file.read, 1 << 20), b""))
                     self._sent.add(state)
+
+
+def _is_for_the_job(path: Path) -> bool:
+    """A deployment's own reports exist for a moment before its test removes them, and must not be caught then."""
+    is_report = path.name in set(REPORTS) - {RESULTS} and path.with_name(RESULTS).exists()
+    return path.is_file() and path.parent.name != PRIVATE and not is_report
 
 
 def run_tests(channel: Channel, order: Order, job: Path, phones: Sequence[DeviceResult]) -> str:

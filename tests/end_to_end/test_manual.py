@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests import doc_tables, downloads, models
+from tests import doc_tables, downloads, makers, models
 from tests.commands import deploy, edgekit
 from tests.downloads import ROOT
 from tests.language_models import tiny_litertlm
@@ -82,6 +82,10 @@ def spec(path):
     path.write_text("models: [listed.tflite]\nbackends: cpu\n")
 
 
+def known_outputs(path):
+    np.savez(path, **makers.onnxruntime("model.onnx", {"x": np.load("x.npy")}))
+
+
 def link_to(target):
     return lambda path: path.symlink_to(target())
 
@@ -94,6 +98,7 @@ FILES = {
     r"\w+\.gguf": link_to(lambda: downloads.SMOLLM),
     r"llama-build": link_to(lambda: downloads.LLAMA_CPP),
     r"x\.npy": lambda path: np.save(path, np.ones((1, 3, 16, 16), "float32")),
+    r"known\.npz": known_outputs,
     r"qairt\.zip": link_to(lambda: downloads.wheel("onnxruntime-qnn", "2.7.0", "aarch64")),
     r"app\.apk": link_to(lambda: downloads.wheel("litert-lm-api", "0.18.1", "arm64_v8a")),
     r"(saved|phone)\.txt": link_to(lambda: ROOT / "tests/data/getprop/xiaomi-15.txt"),

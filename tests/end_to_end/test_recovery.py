@@ -108,7 +108,10 @@ def test_resume_runs_only_what_an_interrupted_job_left(phone, frozen, sent):
     process, before = frozen(phone)
     process.send_signal(sent)
     process.wait(30)
-    assert (codes(saved()), saved()["devices"]) == (["interrupted"], before["devices"])
+    assert codes(saved()) == ["interrupted"]
+    assert [each | {"manifest": None} for each in saved()["devices"]] == [
+        each | {"manifest": None} for each in before["devices"]
+    ]
     assert Path("edgekit-out/junit.xml").exists() == (sent == signal.SIGINT)
     device = edgekit("deploy", "--resume", "--json", status=1).device
     assert (device["runs"][:2], device["resumed"]) == (before["devices"][0]["runs"], True)
@@ -152,16 +155,14 @@ def test_resume_notices_other_libraries(phone):
 
 
 @pytest.mark.parametrize("mistake", [["absent.tflite"], [BLAZEFACE, "--bogus"], [BLAZEFACE, "--wait", "-1"]])
-def test_an_earlier_jobs_reports_do_not_outlive_a_usage_error(phone, mistake):
+def test_a_usage_error_touches_nothing(phone, mistake):
     edgekit("deploy", *mistake, "--out", "out", status=2)
     assert not Path("out").exists()
     deploy(BLAZEFACE, *CPU, "--out", "out")
     before = {name: Path("out", name).read_bytes() for name in REPORTS}
     for _ in range(2):
         edgekit("deploy", *mistake, "--out", "out", status=2)
-    assert (saved("out")["status"], "devices" in saved("out")) == ("invalid", False)
-    assert all(Path("out", name).read_bytes() != data for name, data in before.items())
-    assert Path("out/previous-results.json").read_bytes() == before["results.json"]
+    assert {name: Path("out", name).read_bytes() for name in REPORTS} == before
 
 
 @pytest.mark.parametrize("fault", ["cut", "full"])

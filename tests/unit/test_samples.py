@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edgekit.errors import UsageError
-from edgekit.execution.feeds import keep_expected
+from edgekit.execution.feeds import read_expected
 from edgekit.formats.model import Tensor
 from edgekit.formats.model_file import read_model
 from edgekit.formats.tensors import Samples
@@ -159,11 +159,10 @@ def test_a_folder_without_samples_is_refused(names, words):
         samples(folder("in", names)).sample(0)
 
 
-def test_expected_outputs_follow_the_inputs_and_outlast_their_files(tmp_path):
+def test_expected_outputs_follow_the_inputs():
     graph = read_model(models.tflite_chain(Path("m.tflite"), "TANH", shape=(1,))).graph()
     settings = Settings(
         inputs=(folder("in", "1.npy 2.npy 10.npy"),), expected=(folder("out", "10.bin 02.npy 01.npy"),)
     )
-    expected = keep_expected(settings, Inputs(graph, settings), tmp_path)
-    folder("out", "01.npy 02.npy 10.bin")
+    expected = read_expected(settings, Inputs(graph, settings))
     assert values(expected, "y") == [2, 1, 0]
