@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from edgekit.execution.folder import REPORTS
+from edgekit.execution.folder import DERIVED_REPORTS
 from edgekit.execution.ledger import PRIVATE
 from edgekit.findings import error
 from edgekit.pytest_plugin.outcomes import results_of
@@ -51,7 +51,7 @@ class _Sender(Recorder):
 
 def _is_for_the_job(path: Path) -> bool:
     """A deployment's own reports exist for a moment before its test removes them, and must not be caught then."""
-    is_report = path.name in set(REPORTS) - {RESULTS} and path.with_name(RESULTS).exists()
+    is_report = path.name in DERIVED_REPORTS and path.with_name(RESULTS).exists()
     return path.is_file() and path.parent.name != PRIVATE and not is_report
 
 

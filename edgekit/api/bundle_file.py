@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import secrets
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from edgekit.errors import FarmError, UsageError
 from edgekit.execution.folder import REPORTS
+from edgekit.formats.replacing import replacing
 
 _HEADING = b"# Report from `edgekit validate`"
 _FIX = "Give --bundle the name of a zip file to write; a model goes after --model."
@@ -27,17 +27,12 @@ def require_free_for_bundle(path: Path, read: Iterable[Path]) -> None:
 @contextlib.contextmanager
 def replacing_bundle(path: Path) -> Iterator[Path]:
     """Gives a path to write to, so that an earlier bundle is replaced only by a whole one."""
-    partial = path.with_name(f".{secrets.token_hex(4)}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        partial.replace(path)
+        with replacing(path) as partial:
+            yield partial
     except OSError as problem:
         message = f"Cannot write {path}: {problem.strerror}."
         raise FarmError("host-files", message, "Give another --bundle.") from None
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
 
 
 def _is_bundle(path: Path) -> bool:

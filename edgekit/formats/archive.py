@@ -3,7 +3,6 @@ as a path, so an archive cannot write outside its folder."""
 
 import contextlib
 import lzma
-import secrets
 import stat
 import struct
 import tarfile
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
 from edgekit.errors import EdgekitError, FarmError
+from edgekit.formats.replacing import replacing
 
 T = TypeVar("T")
 MAX_MEMBERS = 200_000
@@ -72,18 +72,12 @@ def _save(source: IO[bytes], target: Path, packed: Path) -> None:
         except OSError as problem:
             raise BadArchive(packed, problem.strerror or problem) from None
 
-    unfinished = target.with_name(f".{secrets.token_hex(8)}")  # never taken for the whole
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with unfinished.open("wb") as file:
+        with replacing(target) as partial, partial.open("wb") as file:
             file.writelines(iter(read, b""))
-        unfinished.replace(target)
     except OSError as problem:
         message = f"Cannot unpack {packed} into {target.parent}: {problem.strerror}."
         raise FarmError("host-files", message, "Check the free space and the permissions there.") from None
-    finally:
-        with contextlib.suppress(OSError):
-            unfinished.unlink()
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ from edgekit.api.lease import LeasedDevice, lease
 from edgekit.catalog import Catalog
 from edgekit.deadline import Deadline
 from edgekit.errors import FarmError
-from edgekit.execution.folder import REPORTS
+from edgekit.execution.folder import DERIVED_REPORTS
 from edgekit.fleet.recovery import await_return
 from edgekit.fleet.visit import Patience
 from edgekit.judging.drift import NOT_COMPARED
@@ -27,7 +27,6 @@ from edgekit.pytest_plugin.folders import folder_name
 from edgekit.pytest_plugin.needs import unmet
 from edgekit.pytest_plugin.outcomes import Trial
 from edgekit.reports.merging import with_paths
-from edgekit.resources import RESULTS
 from edgekit.results import DeviceResult, Results
 from edgekit.transport.server import AdbServer
 
@@ -59,7 +58,7 @@ class DeviceUnderTest:
         arguments = options.seconds(self._config, "reconnect") | arguments
         folder = next(self._folders)
         results = self._device.deploy(target, out=self.out / folder, **arguments)
-        for name in set(REPORTS) - {RESULTS}:  # a CI job that gathers every junit.xml would count it twice
+        for name in DERIVED_REPORTS:  # a CI job that gathers every junit.xml would count it twice
             (self.out / folder / name).unlink(missing_ok=True)
         results = with_paths(results, lambda path: posixpath.normpath(f"{folder}/{path}"))
         # The baseline's other models may be those of other tests, so the session says which ones are missing.
